@@ -1,0 +1,45 @@
+"""Timing beside a peer. A benchmark is a module here whose `measure()` yields Comparisons."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import TypeVar
+
+T = TypeVar("T")
+
+DATA = Path(os.environ.get("NETWINNOW_SHARED", Path(__file__).parents[2] / "shared")) / "data"
+JOBS = 2
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Seconds for the same work on both sides. `quality` shows that neither side cut corners."""
+
+    what: str
+    ours: float
+    peer_name: str = ""
+    peer: float | None = None
+    target: float | None = None
+    quality: str = ""
+
+    def as_row(self) -> str:
+        ratio = f"{self.peer / self.ours:.1f}x" if self.peer else ""
+        peer = f"{self.peer_name} {self.peer:.3g} s" if self.peer else ""
+        target = f"{self.target:g}x" if self.target else ""
+        if self.target and self.peer and self.peer / self.ours < self.target:
+            target += " (missed)"
+        return f"| {self.what} | {self.ours:.3g} s | {peer} | {ratio} | {target} | {self.quality} |"
+
+
+def timed(work: Callable[[], T], repeats: int = 3, warm_up: bool = True) -> tuple[float, T]:
+    """The best of several runs, and what the last one returned."""
+    if warm_up:
+        work()
+    times = []
+    for _ in range(repeats):
+        started = perf_counter()
+        result = work()
+        times.append(perf_counter() - started)
+    return min(times), result

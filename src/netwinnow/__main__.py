@@ -1,0 +1,3 @@
+from netwinnow.cli import main
+
+main()

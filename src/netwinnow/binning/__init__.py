@@ -1,0 +1,1 @@
+"""From values to small integer bins, and counts over them."""

@@ -1,0 +1,54 @@
+"""Rows that are equal once binned, merged so that a tree visits each pattern once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netwinnow.arrays import Bools, Int32s, Ints, UInt8s, UInt16s, UInt32s, UInt64s
+from netwinnow.binning.fine import Binned
+from netwinnow.data.hashing import group_keys, scramble
+from netwinnow.jit import lean_kernel
+
+
+class Patterns(NamedTuple):
+    """Distinct pairs of a binned row and a class. `codes[pattern, column]` keeps a row in one cache line."""
+
+    codes: UInt8s
+    labels: UInt16s
+    n_bins: Int32s
+    categorical: Bools
+
+
+def merge_rows(binned: Binned, labels: UInt16s, columns: Ints) -> tuple[Patterns, UInt32s]:
+    """The patterns on some columns, and each row's pattern.
+
+    Rows are told apart by 64-bit keys: exactly for up to six columns, and by hash beyond.
+    """
+    keys = labels.astype(np.uint64)
+    _pack_keys(binned.codes, columns, keys)
+    groups = group_keys(keys)
+    codes = np.empty((len(groups.first_row), len(columns)), np.uint8)
+    _gather(binned.codes, columns, groups.first_row, codes)
+    first_labels = labels.take(groups.first_row)
+    return Patterns(codes, first_labels, binned.n_bins[columns], binned.categorical[columns]), groups.of_row
+
+
+@lean_kernel
+def _pack_keys(codes: UInt8s, columns: Ints, keys: UInt64s) -> None:
+    for place in range(len(columns)):
+        bins, shift = codes[columns[place]], np.uint64(16 + 8 * (place % 6))
+        if place > 0 and place % 6 == 0:
+            for row in range(len(keys)):
+                keys[row] = scramble(keys[row])
+        for row in range(len(keys)):
+            keys[row] ^= np.uint64(bins[row]) << shift
+
+
+@lean_kernel
+def _gather(codes: UInt8s, columns: Ints, rows: UInt32s, out: UInt8s) -> None:
+    for start in range(0, len(rows), 512):  # in blocks, so that the scattered writes stay in the cache
+        block, written = rows[start : start + 512], out[start : start + 512]
+        for place in range(len(columns)):
+            bins = codes[columns[place]]
+            for i in range(len(block)):
+                written[i, place] = bins[block[i]]

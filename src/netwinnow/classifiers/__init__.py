@@ -1,0 +1,1 @@
+"""scikit-learn classifiers that take text columns, gaps and infinities."""

@@ -1,0 +1,60 @@
+"""What all classifiers share. Each one only learns a model: a frozen dataclass of plain arrays."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from netwinnow.arrays import Array, Floats
+from netwinnow.data.inputs import TableEstimator
+from netwinnow.data.labels import Labels
+from netwinnow.data.table import Schema, Table
+from netwinnow.errors import InputError
+
+
+class Model(Protocol):
+    """A fitted classifier. Its annotated fields are what the model file stores."""
+
+    def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
+        """Class probabilities for a table that has the training schema."""
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        """Raise ValueError unless it is safe to predict with: a loaded model may hold anything."""
+
+
+class Classifier(ClassifierMixin, TableEstimator, ABC):
+    """Takes text columns, gaps and infinities. A category that training did not have counts as a gap."""
+
+    model_type: ClassVar[type[Model]]
+
+    @abstractmethod
+    def _learn(self, table: Table, labels: Labels) -> Model: ...
+
+    def fit(self, X: Any, y: Any) -> Self:
+        table, labels = self._training_data(X, y)
+        if not any(_varies(table.values(column)) for column in range(len(table.schema))):
+            raise InputError("No feature is usable: each has the same value in every row.")
+        self.classes_ = labels.names
+        self.model_ = self._learn(table, labels)
+        return self
+
+    def restore(self, schema: Schema, classes: Array, model: Model) -> Self:
+        """Become fitted from stored parts."""
+        model.check(schema, len(classes))
+        self._remember_schema(schema, named=True)
+        self.classes_, self.model_ = classes, model
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        table = self._later_data(X)
+        return self.model_.probabilities(table, getattr(self, "n_jobs", None))
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class; the first of `classes_` wins a tie."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def _varies(values: Floats) -> bool:
+    return bool((~np.isnan(values) if np.isnan(values[0]) else values != values[0]).any())

@@ -1,0 +1,135 @@
+"""Breiman's random forest (2001)."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netwinnow.arrays import Floats, Int32s, UInt8s, UInt32s
+from netwinnow.binning.fine import fit_bins
+from netwinnow.binning.patterns import Patterns, merge_rows
+from netwinnow.classifiers.base import Classifier
+from netwinnow.classifiers.tree.grower import UNLIMITED, Grower, Growth
+from netwinnow.classifiers.tree.predictor import TreeModel, Voters
+from netwinnow.data.hashing import random_below
+from netwinnow.data.inputs import seed_of
+from netwinnow.data.labels import Labels
+from netwinnow.data.table import Table
+from netwinnow.errors import choose
+from netwinnow.jit import lean_kernel
+from netwinnow.specs import check_count
+from netwinnow.threads import spans, thread_map
+
+
+class RandomForest(Classifier):
+    """Unpruned entropy trees on bootstrap samples, whose leaves' class shares are averaged.
+
+    Unlike Weka's, it splits on up to 255 bins a feature, parts categories into two sets, sends gaps to
+    the side that suits them best, and draws the square root of the features at each node.
+
+    Args:
+        n_estimators: The number of trees.
+        max_features: Features drawn at each node: a count, a fraction, None for all, "sqrt" (rounded
+            up) or "log2" (rounded down, plus one, as in Weka).
+        max_depth: The most splits on a path, or None.
+        min_samples_leaf: The fewest drawn rows in a leaf.
+        oob_score: Whether to set `oob_decision_function_`, each training row's probabilities from the
+            trees that did not draw it (NaN if all did), and `oob_score_`, their accuracy.
+    """
+
+    model_type = TreeModel
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_features: float | str | None = "sqrt",
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        oob_score: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.oob_score = oob_score
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _learn(self, table: Table, labels: Labels) -> TreeModel:
+        growth = self._growth(len(table.schema))
+        bins, binned = fit_bins(table, self.n_jobs)
+        patterns, pattern_of_row = merge_rows(binned, labels.codes, np.arange(len(table.schema)))
+        del binned
+        urn = Urn(patterns, pattern_of_row, np.ones(len(table), np.int32), len(labels.names))
+        seed = seed_of(self.random_state)
+        voters, votes = grow_forest(urn, self.n_estimators, growth, seed, self.n_jobs, self.oob_score)
+        if self.oob_score:
+            totals = votes.sum(axis=1)
+            judged = totals > 0
+            self.oob_decision_function_ = votes / np.where(judged, totals, np.nan)[:, None]
+            self.oob_score_ = float(np.mean(votes[judged].argmax(axis=1) == labels.codes[judged]))
+        return TreeModel(bins, voters)
+
+    def _growth(self, n_features: int) -> Growth:
+        drawn = self.max_features
+        if isinstance(drawn, str):
+            drawn = choose("max_features", drawn, {"sqrt": root_of, "log2": int.bit_length})(n_features)
+        elif drawn is None or (isinstance(drawn, float) and 0 < drawn <= 1):
+            drawn = max(1, int((drawn or 1) * n_features))
+        depth = UNLIMITED if self.max_depth is None else self.max_depth
+        check_count("n_estimators", self.n_estimators)
+        check_count("max_features", drawn)
+        check_count("max_depth", depth)
+        check_count("min_samples_leaf", self.min_samples_leaf)
+        return Growth(min(int(drawn), n_features), min(int(depth), UNLIMITED), 2, int(self.min_samples_leaf))
+
+
+def root_of(n_features: int) -> int:
+    """Rounded up: two of six features are too few to choose a good split from."""
+    return math.isqrt(n_features - 1) + 1
+
+
+class Urn(NamedTuple):
+    """What bootstrap samples are drawn from: rows, each with its pattern and the copies it stands for."""
+
+    patterns: Patterns
+    pattern_of_row: UInt32s
+    copies: Int32s
+    n_classes: int
+
+
+def grow_forest(
+    urn: Urn, n_trees: int, growth: Growth, seed: int, n_jobs: int | None, out_of_bag: bool
+) -> tuple[Voters, Floats]:
+    """The trees and, if asked for, each row's summed votes from the trees that did not draw it."""
+    seeds = np.random.SeedSequence(seed).generate_state(2 * n_trees).reshape(-1, 2).tolist()
+    n_rows, n_patterns = len(urn.copies), len(urn.patterns.labels)
+
+    def grow_some(span: slice) -> tuple[list[Voters], Floats]:
+        grower, trees = Grower(urn.patterns, urn.n_classes), []
+        weights, draws = np.empty(n_patterns, np.int32), np.empty(n_rows, np.uint8)
+        votes = np.zeros((n_rows if out_of_bag else 0, urn.n_classes))
+        for sample_seed, feature_seed in seeds[span]:
+            _draw_sample(urn.pattern_of_row, urn.copies, sample_seed, draws, weights)
+            trees.append(Voters.of_tree(grower.grow(weights, growth, feature_seed)))
+            if out_of_bag:
+                left_out = np.flatnonzero(draws == 0).astype(np.uint32)
+                trees[-1].add_votes(urn.patterns.codes, left_out, votes, urn.pattern_of_row)
+        return trees, votes
+
+    parts = thread_map(grow_some, spans(n_trees, n_jobs), n_jobs)
+    voters = Voters.join([tree for trees, _ in parts for tree in trees])
+    return voters, np.add.reduce([votes for _, votes in parts])
+
+
+@lean_kernel
+def _draw_sample(pattern_of_row: UInt32s, copies: Int32s, seed: int, draws: UInt8s, weights: Int32s) -> None:
+    draws[:] = 0
+    weights[:] = 0
+    for draw in range(len(draws)):
+        draws[np.uint32(random_below(len(draws), seed, draw))] += 1
+    for row in range(len(draws)):
+        weights[pattern_of_row[row]] += draws[row] * copies[row]

@@ -1,0 +1,26 @@
+"""Classifiers by the names that the command line and the model file use."""
+
+from pkgutil import resolve_name
+
+from netwinnow.classifiers.base import Classifier
+from netwinnow.errors import choose
+from netwinnow.specs import check_parameters, parse_spec
+
+# Named by text, so that only the one in use is imported.
+CLASSIFIERS = {
+    "forest": "forest:RandomForest",
+}
+
+
+def classifier_type(name: str) -> type[Classifier]:
+    return resolve_name(f"{__package__}.{choose('classifier', name, CLASSIFIERS)}")
+
+
+def make_classifier(spec: str, seed: int = 0, n_jobs: int | None = None) -> Classifier:
+    """An unfitted classifier from a spec such as `forest[n_estimators=50]`."""
+    name, parameters = parse_spec(spec)
+    classifier = classifier_type(name)()
+    valid = classifier.get_params()
+    check_parameters(name, parameters, valid)
+    shared = {key: value for key, value in (("random_state", seed), ("n_jobs", n_jobs)) if key in valid}
+    return classifier.set_params(**(shared | parameters))

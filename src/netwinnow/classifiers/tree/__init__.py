@@ -1,0 +1,1 @@
+"""The one tree grower and its flat predictor, cut by stage."""

@@ -1,0 +1,140 @@
+"""Any number of trees as a few flat arrays, and their mean class shares for new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from netwinnow.arrays import Float32s, Floats, Int32s, Ints, UInt8s, UInt32s
+from netwinnow.binning.fine import Bins
+from netwinnow.classifiers.tree.nodes import FIRST_SET, LEAF, Nodes, Tree, new_stack, route
+from netwinnow.data.table import Schema, Table
+from netwinnow.jit import lean_kernel
+from netwinnow.threads import spans, thread_map
+
+
+@dataclass(frozen=True, eq=False)
+class Voters:
+    """Trees laid end to end. Tree `t` starts at `starts[t]` in the nodes, in `sets` and in `shares`.
+
+    A leaf needs no child, so its `child` is its class if it is pure, and otherwise the number of classes
+    plus its row in `shares`. Most leaves are pure, which keeps a forest of many classes small.
+    """
+
+    nodes: Nodes
+    shares: Float32s
+    starts: Ints
+
+    @classmethod
+    def of_tree(cls, tree: Tree) -> "Voters":
+        leaves = np.flatnonzero(tree.nodes.feature == LEAF)
+        counts = tree.counts[leaves]
+        totals = counts.sum(axis=1)
+        mixed = counts.max(axis=1) < totals
+        child = tree.nodes.child.copy()
+        child[leaves] = np.where(mixed, counts.shape[1] + np.cumsum(mixed) - 1, counts.argmax(axis=1))
+        # Multiples of 2**-24 add up exactly, so a sum does not depend on its order or on the threads.
+        shares = (np.round(counts[mixed] / totals[mixed, None] * 2**24) / 2**24).astype(np.float32)
+        starts = np.array([[0, 0, 0], [len(child), len(tree.nodes.sets), len(shares)]])
+        return cls(tree.nodes._replace(child=child), shares, starts)
+
+    @classmethod
+    def join(cls, parts: Sequence["Voters"]) -> "Voters":
+        nodes = Nodes(*(np.concatenate(arrays) for arrays in zip(*(p.nodes for p in parts), strict=True)))
+        sizes = np.concatenate([np.zeros((1, 3), np.int64), *(np.diff(p.starts, axis=0) for p in parts)])
+        return cls(nodes, np.concatenate([part.shares for part in parts]), np.cumsum(sizes, axis=0))
+
+    def add_votes(self, codes: UInt8s, rows: UInt32s, votes: Floats, pattern_of_row: UInt32s) -> None:
+        """For the given rows, add every tree's class shares of `codes[pattern_of_row[row]]` to `votes[row]`."""
+        wanted = np.zeros(len(codes), bool)
+        wanted[pattern_of_row.take(rows)] = True
+        patterns = np.flatnonzero(wanted).astype(np.uint32)
+        order, spare = np.empty((2, len(patterns)), np.uint32)
+        ballot = _Ballot(patterns, order, spare, new_stack(), np.empty(len(codes), np.int32))
+        _vote(self.nodes, self.shares, self.starts, codes, ballot, rows, pattern_of_row, votes)
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise ValueError unless every index that a kernel will follow stays inside its array."""
+        (feature, rule, child, sets), starts = self.nodes, self.starts
+        if not (
+            feature.shape == rule.shape == child.shape == (feature.size,)
+            and sets.shape[1:] == (32,)
+            and self.shares.shape[1:] == (n_classes,)
+            and starts.shape[1:] == (3,)
+            and len(starts) > 1
+            and not starts[0].any()
+            and starts[-1].tolist() == [len(feature), len(sets), len(self.shares)]
+            and (starts[1:] >= starts[:-1]).all()
+            and (starts[1:, 0] > starts[:-1, 0]).all()
+        ):
+            raise ValueError("the arrays of the trees do not fit together")
+        sizes = np.diff(starts, axis=0)
+        n_nodes, n_sets, n_shares = (np.repeat(size, sizes[:, 0]) for size in sizes.T)
+        own_place = np.arange(len(feature)) - np.repeat(starts[:-1, 0], sizes[:, 0])
+        sound_leaf = (child >= 0) & (child < n_classes + n_shares)
+        sound_split = (feature >= 0) & (feature < n_features) & (child > own_place) & (child < n_nodes - 1)
+        sound_split &= (rule >= 0) & (rule < FIRST_SET + n_sets)
+        if not np.where(feature == LEAF, sound_leaf, sound_split).all():
+            raise ValueError("a tree points outside itself")
+        if not ((self.shares >= 0).all() and np.allclose(self.shares.sum(axis=1), 1, atol=1e-3)):
+            raise ValueError("a leaf's shares are not probabilities")
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel:
+    """The fitted form of a tree or a forest."""
+
+    bins: Bins
+    voters: Voters
+
+    def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
+        votes = np.zeros((len(table), self.voters.shares.shape[1]))
+
+        def vote(span: slice) -> None:
+            codes = self.bins.apply(table.take(span))
+            rows = np.arange(len(codes), dtype=np.uint32)
+            self.voters.add_votes(codes, rows, votes[span], rows)
+            votes[span] /= votes[span].sum(axis=1, keepdims=True)
+
+        thread_map(vote, spans(len(table), n_jobs, shortest=500, longest=16_384), n_jobs)
+        return votes
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        self.bins.check(schema)
+        self.voters.check(len(schema), n_classes)
+
+
+class _Ballot(NamedTuple):
+    patterns: UInt32s  # those to send down each tree; the rest is scratch for that
+    order: UInt32s
+    spare: UInt32s
+    stack: Int32s
+    leaf_of_pattern: Int32s
+
+
+@lean_kernel
+def _vote(
+    nodes: Nodes,
+    shares: Float32s,
+    starts: Ints,
+    codes: UInt8s,
+    ballot: _Ballot,
+    rows: UInt32s,
+    pattern_of_row: UInt32s,
+    votes: Floats,
+) -> None:
+    n_classes = votes.shape[1]
+    for tree in range(len(starts) - 1):
+        first, first_set, first_share = starts[tree, 0], starts[tree, 1], starts[tree, 2]
+        own = Nodes(nodes.feature[first:], nodes.rule[first:], nodes.child[first:], nodes.sets[first_set:])
+        for i in range(len(ballot.patterns)):
+            ballot.order[i] = ballot.patterns[i]
+        route(own, codes, ballot.order, ballot.spare, ballot.stack, ballot.leaf_of_pattern)
+        for row in rows:
+            outcome = np.uint32(own.child[np.uint32(ballot.leaf_of_pattern[pattern_of_row[row]])])
+            if outcome < n_classes:
+                votes[row, outcome] += 1.0
+            else:
+                for label in range(n_classes):
+                    votes[row, label] += shares[first_share + outcome - n_classes, label]

@@ -1,0 +1,56 @@
+"""The command line: argument parsing and printing only.
+
+Each command is a module here. It imports the library inside its function, so that `--help` stays quick.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from netwinnow import __version__
+from netwinnow.errors import InputError
+from netwinnow.text import printable
+
+COMMANDS = {
+    "demo": "Do the main job on built-in synthetic flows.",
+    "run": "Select features, train a detector and write a report.",
+    "inspect": "Show what was read, what was left out and what looks suspicious.",
+    "detect": "Run a saved detector on traffic.",
+}
+
+
+def build_app() -> App:
+    app = App(
+        name="netwinnow",
+        help="Find the few traffic features that matter, score them honestly, and run the detector.",
+        version=__version__,
+        help_format="markdown",
+        default_parameter=Parameter(negative=(), show_default=False),
+        result_action="return_value",
+    )
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"{__name__}.{name}:{name}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        build_app()(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader of a pipe has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except CycloptsError as error:
+        error.verbose = False
+        _fail(f"{error} See --help.")
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    print(f"netwinnow: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from netwinnow.workflows.settings import SelectionSettings, Settings
+
+if TYPE_CHECKING:
+    from netwinnow.data.dataset import Dataset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """
+    Args:
+        label: The column that holds the classes.
+        normal: A class that is not an attack. Repeat it for more.
+        target: Attack or not, the attack's category, or the label itself. The default is binary where a
+            benign class is known.
+        allow: A left-out column that may be a feature after all. Repeat it for more.
+    """
+
+    label: str | None = None
+    normal: tuple[str, ...] = ()
+    target: Literal["binary", "category", "label"] | None = None
+    allow: tuple[str, ...] = ()
+
+    def read(self, files: list[Path]) -> "Dataset":
+        from netwinnow.data.reading import read
+
+        return read(files, **vars(self))
+
+
+DEFAULT_READING, DEFAULT_SELECTION, DEFAULT_SETTINGS = Reading(), SelectionSettings(), Settings()
+
+Files = Annotated[
+    list[Path], Parameter(name="DATA", allow_leading_hyphen=False, help="Labelled traffic files.")
+]
+ReadingOptions = Annotated[Reading, Parameter(name="*", group="Reading")]
+SelectionOptions = Annotated[SelectionSettings, Parameter(name="*", group="Selecting")]
+ExperimentOptions = Annotated[Settings, Parameter(name="*", group="Selecting and testing")]
+Json = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON object.")]

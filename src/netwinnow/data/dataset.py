@@ -1,0 +1,91 @@
+"""Labelled traffic, with what is known about where it came from."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from netwinnow.arrays import Array
+from netwinnow.data.labels import Labels
+from netwinnow.data.table import Table
+
+Target = Literal["binary", "category", "label"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What made the features: a known layout, and for flows the sensor with its timeouts and units."""
+
+    layout: str | None = None
+    sensor: str | None = None
+    settings: dict[str, float] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`X` and `y` go straight into scikit-learn.
+
+    Attributes:
+        X: The features, each in the narrowest type that loses nothing.
+        labels: The target's classes, in compact form. For `binary` they are "attack" and "normal".
+        label: The column that the classes came from.
+        classes: Rows for each value of that column, as the file spells it.
+        benign: Which of the target's classes are not attacks.
+        normal: Which values of the label column are not attacks.
+        families: Each row's attack type, where that says more than the target.
+        groups: Each row's file, where there are several.
+        time: Each row's time, in seconds.
+        excluded: Columns that are not features, each with its reason.
+        sources: The files that were read.
+        notes: What the reader decided on the user's behalf.
+    """
+
+    X: pl.DataFrame
+    labels: Labels
+    label: str
+    target: Target
+    classes: dict[str, int]
+    benign: tuple[str, ...] = ()
+    normal: tuple[str, ...] = ()
+    families: Labels | None = None
+    groups: Labels | None = None
+    time: Array | None = None
+    origin: Origin = field(default_factory=Origin)
+    excluded: dict[str, str] = field(default_factory=dict)
+    sources: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"<Dataset: {len(self):,} rows, {self.X.width} features, {len(self.labels.names)} classes>"
+
+    @cached_property
+    def y(self) -> Array:
+        return self.labels.to_numpy()
+
+    @property
+    def family(self) -> Array | None:
+        return None if self.families is None else self.families.to_numpy()
+
+    @property
+    def group(self) -> Array | None:
+        return None if self.groups is None else self.groups.to_numpy()
+
+    @cached_property
+    def table(self) -> Table:
+        return Table.from_frame(self.X)
+
+    def take(self, rows: Array) -> "Dataset":
+        """A copy with only the rows at these positions. `classes` still describes the files."""
+        return replace(
+            self,
+            X=self.X[rows],
+            labels=self.labels.take(rows).present(),
+            families=None if self.families is None else self.families.take(rows).present(),
+            groups=None if self.groups is None else self.groups.take(rows).present(),
+            time=None if self.time is None else self.time[rows],
+        )

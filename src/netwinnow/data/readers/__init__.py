@@ -1,0 +1,1 @@
+"""One module for each file format. Each gives a frame of typed columns."""

@@ -1,0 +1,153 @@
+"""What every learner sees: named columns of numbers or category codes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from netwinnow.arrays import Array, Floats, UInt64s
+from netwinnow.data.hashing import group_keys, mix_column
+from netwinnow.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column's name and, unless it is numeric, the categories that its codes stand for."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+
+Schema = tuple[Feature, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns in their narrowest form, and a choice of rows. Choosing rows or columns copies no data.
+
+    A numeric gap is NaN. A categorical gap, or a category outside the schema, is stored as -1.
+    """
+
+    schema: Schema
+    columns: tuple[Array, ...]
+    rows: Array | None = None
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame) -> "Table":
+        return cls.from_columns(encode_series(series) for series in frame)
+
+    @classmethod
+    def from_columns(cls, encoded: Iterable[tuple[Feature, Array]]) -> "Table":
+        pairs = list(encoded)
+        return cls(tuple(feature for feature, _ in pairs), tuple(column for _, column in pairs))
+
+    def __len__(self) -> int:
+        return len(self.columns[0] if self.rows is None else self.rows)
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.schema]
+
+    def take(self, rows: Array | slice) -> "Table":
+        """Choose rows by position or by slice."""
+        if self.rows is not None:
+            return replace(self, rows=self.rows[rows])
+        if isinstance(rows, slice):
+            return replace(self, columns=tuple(column[rows] for column in self.columns))
+        return replace(self, rows=rows)
+
+    def select(self, columns: Iterable[int]) -> "Table":
+        chosen = Table.from_columns((self.schema[column], self.columns[column]) for column in columns)
+        return replace(chosen, rows=self.rows)
+
+    def stored(self, column: int) -> Array:
+        """One column's chosen rows, in the stored dtype."""
+        return self.columns[column] if self.rows is None else self.columns[column].take(self.rows)
+
+    def values(self, column: int) -> Floats:
+        """One column as a new float64 array, with NaN for gaps. Categories appear as their codes."""
+        values = self.stored(column).astype(np.float64)
+        if self.schema[column].categories is not None:
+            values[values < 0] = np.nan
+        return values
+
+    def row_hashes(self) -> UInt64s:
+        """A 64-bit hash of each row. Hashes of two tables are comparable if they share a schema."""
+        hashes = np.zeros(len(self), np.uint64)
+        for column in range(len(self.schema)):
+            mix_column(hashes, self.values(column))
+        return hashes
+
+    def learn_categories(self) -> "Table":
+        """Keep the categories of the chosen rows alone: commonest first, then by first appearance.
+
+        So codes depend neither on held-out rows nor on what the categories are called.
+        """
+        schema = list(self.schema)
+        for column, feature in enumerate(self.schema):
+            if feature.categories is not None:
+                codes = self.stored(column)
+                groups = group_keys(codes.astype(np.uint64))
+                seen = codes[groups.first_row[np.argsort(-groups.sizes, kind="stable")]].tolist()
+                schema[column] = Feature(feature.name, tuple(feature.categories[c] for c in seen if c >= 0))
+        return self.conform(tuple(schema))
+
+    def conform(self, schema: Schema) -> "Table":
+        """The schema's columns, matched by name and coded as it codes them."""
+        columns = tuple(
+            _recode(self.columns[column], self.schema[column], wanted)
+            for column, wanted in zip(locate(self.names, schema), schema, strict=True)
+        )
+        return Table(schema, columns, self.rows)
+
+
+def locate(names: Sequence[str], schema: Schema) -> list[int]:
+    """Where each of the schema's features stands among `names`."""
+    position = {name: column for column, name in enumerate(names)}
+    if missing := [feature.name for feature in schema if feature.name not in position]:
+        raise InputError(f"The data lacks these columns, which training had: {listing(missing)}.")
+    return [position[feature.name] for feature in schema]
+
+
+def encode_series(series: pl.Series) -> tuple[Feature, Array]:
+    """Numbers, times and truth values stay numeric; all else becomes categories."""
+    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
+        raise InputError(f"Column '{series.name}' holds {series.dtype}. Drop it, or make it numbers or text.")
+    if series.dtype in (pl.Boolean, pl.Null):
+        series = series.cast(pl.UInt8)
+    elif series.dtype.is_temporal() or series.dtype in (pl.Decimal, pl.Int128):
+        series = (series.to_physical() if series.dtype.is_temporal() else series).cast(pl.Float64)
+    if series.dtype.is_numeric():
+        return Feature(series.name), series.to_numpy()
+    if not isinstance(series.dtype, pl.Enum):
+        series = series.cast(pl.Enum(series.drop_nulls().unique().cast(pl.String).sort()))
+    categories = tuple(series.dtype.categories)  # type: ignore[attr-defined]
+    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return Feature(series.name, categories), codes.astype(_code_type(categories))
+
+
+def number_as_category(number: float) -> str:
+    return str(int(number)) if float(number).is_integer() else str(number)
+
+
+def _code_type(categories: Sequence[str]) -> np.dtype[np.generic]:
+    return np.min_scalar_type(-len(categories) - 1)
+
+
+def _recode(column: Array, given: Feature, wanted: Feature) -> Array:
+    if given == wanted:
+        return column
+    if given.categories is None:  # a file in which this text column happens to hold only numbers
+        numbers, column = np.unique(column, return_inverse=True)
+        categories = tuple("" if np.isnan(number) else number_as_category(number) for number in numbers)
+    else:
+        categories = given.categories
+    # In both lookups the last entry serves the code -1.
+    if wanted.categories is None:
+        try:
+            return np.array([*categories, "nan"], np.float64)[column]
+        except ValueError as error:
+            raise InputError(f"Column '{wanted.name}' held numbers in training, but {error}.") from None
+    code = {category: code for code, category in enumerate(wanted.categories)}
+    return np.array([*(code.get(name, -1) for name in categories), -1], _code_type(wanted.categories))[column]

@@ -1,0 +1,41 @@
+"""Writing files so that a failure leaves what was there."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from netwinnow.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, which takes its place only if the block succeeds."""
+    final = Path(path).resolve()
+    if final.exists() and not final.is_file():
+        raise InputError(f"{path} is not a plain file, so it cannot be replaced. Choose another output.")
+    final.parent.mkdir(parents=True, exist_ok=True)
+    scratch = final.with_name(f".{uuid4().hex[:8]}-{final.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(final)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Refuse, before any work, an output that would replace an input or that cannot be written."""
+    sources = [Path(source) for source in inputs if Path(source).exists()]
+    for output in map(Path, outputs):
+        if output.exists() and any(output.samefile(source) for source in sources):
+            raise InputError(f"{output} is an input, and would be replaced. Choose another output.")
+        folder = next(parent for parent in output.absolute().parents if parent.exists())
+        if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(
+                f"{output} cannot be written. Choose an output in a folder that you can write to."
+            )

@@ -1,0 +1,33 @@
+"""Filling the HTML templates. Everything is escaped unless it is a chart."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from netwinnow import text
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("netwinnow.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
+    )
+    environment.filters.update(
+        percent=text.percent,
+        points=text.points,
+        seconds=text.seconds,
+        counted=text.counted,
+        thousands="{:,}".format,
+    )
+    environment.globals["zip"] = zip
+    return environment
+
+
+def render_page(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)

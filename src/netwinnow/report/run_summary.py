@@ -1,0 +1,65 @@
+"""A run in words and in one table, the same on the terminal and in the report."""
+
+from netwinnow.scoring.metrics import Metrics
+from netwinnow.text import counted, percent, points
+from netwinnow.workflows.assessment import Assessment
+from netwinnow.workflows.run import RunResult
+
+METRIC_TITLES = {
+    "accuracy": "Accuracy",
+    "macro_recall": "Mean recall of classes",
+    "recall": "Attacks caught (recall)",
+    "false_alarm_rate": "False alarms",
+    "precision": "Precision",
+    "specificity": "Specificity",
+    "f1": "F1",
+    "roc_auc": "ROC area",
+}
+
+
+def verdict(result: RunResult) -> str:
+    cv, baseline = result.cv.accuracy, result.cv_all_features.accuracy
+    return (
+        f"{len(result.features)} of {counted(result.n_all_features, 'feature')}: {percent(cv)} accuracy by "
+        f"{result.protocol}, against {percent(baseline)} with all of them ({points(cv - baseline)} points)."
+    )
+
+
+def judged_pairs(result: RunResult) -> dict[str, tuple[Assessment, Assessment]]:
+    """By where the held-out rows came from: the assessment with the selected features, and with all."""
+    pairs = {"Cross-validation": (result.cv, result.cv_all_features)}
+    if result.test and result.test_all_features:
+        pairs["Test file"] = (result.test, result.test_all_features)
+    return pairs
+
+
+def score_rows(result: RunResult) -> dict[str, list[str]]:
+    """For each metric that is defined, a cell for each assessment of `judged_pairs`."""
+    columns = [judged for pair in judged_pairs(result).values() for judged in pair]
+    rows = {
+        title: [_cell(judged, name) for judged in columns]
+        for name, title in METRIC_TITLES.items()
+        if any(getattr(judged, name) is not None for judged in columns)
+    }
+    return rows | {"Accuracy without twins": [_cell(judged.without_twins, "accuracy") for judged in columns]}
+
+
+def _cell(metrics: Metrics | None, name: str) -> str:
+    value = getattr(metrics, name, None)
+    return f"{value:.4f}" if name == "roc_auc" and value is not None else percent(value)
+
+
+def cautions(result: RunResult) -> list[str]:
+    """The notes of the run, and what its scores should be read with."""
+    notes = list(result.notes)
+    if result.test:
+        if result.test.accuracy < result.cv.accuracy - 0.03:
+            notes.append(
+                f"Accuracy falls to {percent(result.test.accuracy)} on the test file, whose traffic differs from "
+                "training. Expect that figure on new traffic, not the cross-validated one."
+            )
+        notes += [
+            f"{counted(rows, 'test row')} had a value of {name} that training did not; it counts as a gap."
+            for name, rows in (result.test_all_features or result.test).unseen_categories.items()
+        ]
+    return notes

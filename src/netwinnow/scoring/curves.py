@@ -1,0 +1,37 @@
+"""ROC and precision-recall curves, thinned for drawing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from netwinnow.arrays import Bools, Floats
+
+_POINTS = 150
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One point for each of a falling series of thresholds. `roc_auc` is exact, with ties counted half."""
+
+    false_alarm_rate: tuple[float, ...]
+    recall: tuple[float, ...]
+    precision: tuple[float, ...]
+    roc_auc: float
+
+
+def trace_curves(is_attack: Bools, scores: Floats) -> Curves | None:
+    """None unless there are both attacks and benign rows."""
+    attacks, benign = np.sort(scores[is_attack]), np.sort(scores[~is_attack])
+    if not len(attacks) or not len(benign):
+        return None
+    thresholds = np.unique(scores)[::-1]
+    caught = np.append(0, len(attacks) - np.searchsorted(attacks, thresholds))
+    alarms = np.append(0, len(benign) - np.searchsorted(benign, thresholds))
+    recall, false_alarm_rate = caught / len(attacks), alarms / len(benign)
+    precision = caught[1:] / (caught + alarms)[1:]
+    precision = np.append(precision[0], precision)
+    # Step evenly along the curve as it is drawn, with false alarms on a log scale.
+    length = recall + np.log1p(alarms) / np.log1p(len(benign))
+    kept = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _POINTS)))
+    thinned = (tuple(axis[kept].round(7).tolist()) for axis in (false_alarm_rate, recall, precision))
+    return Curves(next(thinned), next(thinned), next(thinned), float(np.trapezoid(recall, false_alarm_rate)))

@@ -1,0 +1,141 @@
+"""The default method: as few features as keep the score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from netwinnow.arrays import Bools
+from netwinnow.data.inputs import seed_of
+from netwinnow.data.labels import positive_class
+from netwinnow.scoring.metrics import DEFAULT_METRIC, Metric
+from netwinnow.selection.base import Problem, Selector
+from netwinnow.selection.constraints import FeatureList
+from netwinnow.selection.evaluator import Evaluator
+from netwinnow.selection.objectives.tree import TreeObjective
+from netwinnow.selection.searches.forward import forward_sizes
+from netwinnow.specs import check_count
+
+_PATIENCE = 3  # sizes without a clear gain, after which the score has levelled off
+_AFFORDABLE_LOSS = 0.0015  # against a forest on all features
+_NEGLIGIBLE = 0.0005  # on many rows the standard error falls below any difference that matters
+
+
+@dataclass(frozen=True)
+class TracePoint:
+    """The best subset found at one size."""
+
+    features: tuple[str, ...]
+    score: float
+    standard_error: float
+
+
+class AutoSelector(Selector):
+    """Trace the best subset at each size, and return the smallest within one standard error of the best.
+
+    Subsets are scored by a cross-validated tree, and all features together are among the candidates. One
+    tree cannot use many weak features as a forest can, so a small forest then checks the choice against
+    all features, and features are added for as long as it falls clearly short.
+
+    Args:
+        max_features: The most features to return.
+        keep: Features that must be in the subset.
+        drop: Features that must not be.
+        metric: What to maximise; see `Metric`.
+        folds: Folds of the inner cross-validation.
+
+    Attributes:
+        features_: The chosen names.
+        score_: Their inner score. The search has seen these rows, so it is not an estimate for new ones.
+        trace_: The best subset at each size, and last all features if they are allowed.
+        n_evaluations_: Distinct subsets scored.
+    """
+
+    def __init__(
+        self,
+        max_features: int | None = None,
+        *,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+        metric: str = DEFAULT_METRIC,
+        folds: int = 5,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+        self.metric = metric
+        self.folds = folds
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _select(self, problem: Problem) -> Bools:
+        check_count("folds", self.folds, least=2)
+        metric = Metric(self.metric, positive_class(problem.labels.names))
+        seed = seed_of(self.random_state)
+        objective = TreeObjective(problem.table, problem.labels, metric, self.folds, seed, self.n_jobs)
+        evaluator = Evaluator(objective, problem.constraints, self.n_jobs)
+        _trace(evaluator, objective)
+        subset = _confirm(evaluator, objective, _smallest_near_best(evaluator, objective))
+        self.score_ = float(evaluator.evaluate(subset[None])[0])
+        self.n_evaluations_ = evaluator.n_evaluations
+        names = np.array(problem.table.names)
+        self.trace_ = tuple(
+            TracePoint(tuple(names[mask].tolist()), score, objective.standard_error(np.flatnonzero(mask)))
+            for _, (score, mask) in sorted(evaluator.best_by_size.items())
+        )
+        return subset
+
+
+def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
+    limits = evaluator.constraints
+    if limits.max_size == limits.allowed.sum():
+        evaluator.evaluate(limits.allowed[None])
+    to_beat, last_gain = -np.inf, 0
+    for size in forward_sizes(evaluator):
+        score, subset = evaluator.best_by_size[size]
+        if score > to_beat:
+            to_beat, last_gain = score + objective.standard_error(np.flatnonzero(subset)), size
+        if score == 1 or size - last_gain >= _PATIENCE:
+            return
+
+
+def _smallest_near_best(evaluator: Evaluator, objective: TreeObjective) -> Bools:
+    trace = [entry for _, entry in sorted(evaluator.best_by_size.items())]
+    best_score, best = max(trace, key=lambda entry: entry[0])
+    floor = best_score - objective.standard_error(np.flatnonzero(best))
+    subset = next(subset for score, subset in trace if score >= floor)
+    quarter = len(subset) // 4
+    if subset.sum() > quarter:  # a larger share of the features must earn its place
+        rivals = [
+            rival for score, rival in trace if rival.sum() <= quarter and score >= best_score - _NEGLIGIBLE
+        ]
+        return rivals[-1] if rivals else subset
+    return subset
+
+
+def _confirm(evaluator: Evaluator, objective: TreeObjective, subset: Bools) -> Bools:
+    """`subset`, or the first larger one with which a forest does about as well as with all features."""
+    limits = evaluator.constraints
+    if subset.sum() == limits.max_size:
+        return subset
+    truth = objective.forest_verdicts(np.flatnonzero(limits.allowed))
+    while subset.sum() < limits.max_size:
+        verdicts = objective.forest_verdicts(np.flatnonzero(subset))
+        if not objective.falls_short(verdicts, truth, _AFFORDABLE_LOSS):
+            break
+        subset = _larger(evaluator, objective, subset)
+    return subset
+
+
+def _larger(evaluator: Evaluator, objective: TreeObjective, subset: Bools) -> Bools:
+    """The next subset of the trace; beyond its end, a fifth more features by their promise."""
+    size, limits = int(subset.sum()), evaluator.constraints
+    if size + 1 in evaluator.best_by_size:
+        return evaluator.best_by_size[size + 1][1]
+    larger = subset.copy()
+    for _ in range(min(1 + size // 5, limits.max_size - size)):
+        promise = objective.promise(np.flatnonzero(larger))
+        larger[np.argmax(np.where(limits.allowed & ~larger, promise, -np.inf))] = True
+    return larger

@@ -1,0 +1,34 @@
+"""Features that the user names, or all of them."""
+
+from netwinnow.arrays import Bools
+from netwinnow.errors import InputError, listing
+from netwinnow.selection.base import Problem, Selector
+from netwinnow.selection.constraints import FeatureList, feature_mask
+
+
+class FixedSelector(Selector):
+    """Selects the given `features` and those in `keep`; with None, all but those in `drop`."""
+
+    def __init__(
+        self,
+        features: FeatureList = None,
+        *,
+        max_features: int | None = None,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+    ) -> None:
+        self.features = features
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+
+    def _select(self, problem: Problem) -> Bools:
+        names, limits = problem.table.names, problem.constraints
+        mask = limits.allowed if self.features is None else feature_mask(names, self.features) | limits.forced
+        if dropped := [name for name, clash in zip(names, mask & ~limits.allowed, strict=True) if clash]:
+            raise InputError(f"A feature cannot be both named and dropped: {listing(dropped)}.")
+        if not 0 < mask.sum() <= limits.max_size:
+            raise InputError(
+                f"The method names {mask.sum()} features, but 1 to {limits.max_size} are allowed."
+            )
+        return mask

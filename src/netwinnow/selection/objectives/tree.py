@@ -1,0 +1,94 @@
+"""The fast wrapper: cross-validate one unpruned entropy tree on each subset."""
+
+import numpy as np
+
+from netwinnow.arrays import Floats, Int32s, Ints, UInt32s
+from netwinnow.binning.fine import fit_bins
+from netwinnow.binning.patterns import merge_rows
+from netwinnow.classifiers.forest import Urn, grow_forest, root_of
+from netwinnow.classifiers.tree.grower import Grower, Growth
+from netwinnow.classifiers.tree.nodes import find_leaves
+from netwinnow.data.labels import Labels
+from netwinnow.data.table import Table
+from netwinnow.jit import lean_kernel
+from netwinnow.scoring.folds import copy_proof_folds
+from netwinnow.scoring.metrics import Metric, confusion_matrix
+from netwinnow.selection.objectives.base import Objective
+from netwinnow.selection.objectives.screening import Screen
+
+
+class TreeObjective(Objective):
+    """The metric of a tree's pooled out-of-fold predictions. Copies of a row share a fold."""
+
+    def __init__(
+        self,
+        table: Table,
+        labels: Labels,
+        metric: Metric,
+        n_folds: int = 5,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.metric, self._n_folds, self._seed, self._n_jobs = metric, n_folds, seed, n_jobs
+        rows, self._copies, self._folds = copy_proof_folds(table.row_hashes(), labels.codes, n_folds, seed)
+        _, self._binned = fit_bins(table.take(rows), n_jobs)
+        self._labels, self._n_classes = labels.codes[rows], len(labels.names)
+        self._distinct_rows = np.bincount(self._labels, minlength=self._n_classes)
+        self._screen = Screen(self._binned, self._labels, self._copies, self._n_classes)
+
+    def score(self, columns: Ints) -> float:
+        return self.metric(self.confusion(columns))
+
+    def promise(self, columns: Ints) -> Floats:
+        return self._screen.promise(columns)
+
+    def confusion(self, columns: Ints) -> Ints:
+        patterns, pattern_of_row = merge_rows(self._binned, self._labels, columns)
+        weights = np.zeros((self._n_folds, len(patterns.labels)), np.int32)
+        _weigh_by_fold(pattern_of_row, self._folds, self._copies, weights)
+        total = weights.sum(axis=0, dtype=np.int32)
+        grower = Grower(patterns, self._n_classes)
+        confusion = np.zeros((self._n_classes, self._n_classes), np.int64)
+        for held_out in weights:
+            tree = grower.grow(total - held_out, Growth())
+            tested = np.flatnonzero(held_out > 0)
+            predicted = tree.counts.argmax(axis=1)[find_leaves(tree.nodes, patterns.codes, tested)[tested]]
+            confusion += confusion_matrix(
+                patterns.labels[tested], predicted, self._n_classes, held_out[tested]
+            )
+        return confusion
+
+    def standard_error(self, columns: Ints) -> float:
+        """Of a subset's score. Copies of a row do not make it smaller."""
+        return self.metric.standard_error(self.confusion(columns), self._distinct_rows)
+
+    def forest_verdicts(self, columns: Ints) -> Ints:
+        """A forest's out-of-bag class for each distinct row. Copies are drawn or left out together."""
+        urn = Urn(*merge_rows(self._binned, self._labels, columns), self._copies, self._n_classes)
+        growth = Growth(features_per_node=root_of(len(columns)))
+        n_trees = int(np.clip(3_000_000 // len(self._labels), 32, 128))  # few rows need, and can afford, more
+        _, votes = grow_forest(urn, n_trees, growth, self._seed, self._n_jobs, out_of_bag=True)
+        return votes.argmax(axis=1)
+
+    def falls_short(self, verdicts: Ints, rival: Ints, margin: float) -> bool:
+        """Whether `verdicts` lose to `rival`, in the metric or in accuracy, by over `margin` and over luck."""
+        differ = np.flatnonzero(verdicts != rival)
+        truth, copies = self._labels[differ], self._copies[differ]
+        own, other = (
+            confusion_matrix(self._labels, v, self._n_classes, self._copies) for v in (verdicts, rival)
+        )
+        for metric in (self.metric, Metric("accuracy")):
+            # Only the rows on which they differ carry luck: each could as well have gone the other way.
+            worth = metric.slopes(other)
+            luck = np.linalg.norm(
+                (worth[truth, rival[differ]] - worth[truth, verdicts[differ]]) * np.sqrt(copies)
+            )
+            if metric(other) - metric(own) > max(margin, float(luck)):
+                return True
+        return False
+
+
+@lean_kernel
+def _weigh_by_fold(pattern_of_row: UInt32s, folds: Int32s, copies: Int32s, weights: Int32s) -> None:
+    for row in range(len(folds)):
+        weights[np.uint32(folds[row]), pattern_of_row[row]] += copies[row]

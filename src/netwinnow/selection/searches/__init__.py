@@ -1,0 +1,1 @@
+"""Ways to propose subsets of features."""

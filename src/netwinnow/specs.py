@@ -1,0 +1,42 @@
+"""Names with parameters in brackets, as in `pso:cfs[particles=50,iterations=20]`."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from netwinnow.errors import InputError, choose
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split a spec into its name and its parameters. Dashes in a parameter's name become underscores."""
+    match = re.fullmatch(r"([^\[\]]+)(?:\[([^\[\]]*)\])?", spec.strip())
+    if not match:
+        raise InputError(f"Cannot read '{spec}'. Write it as NAME or NAME[key=value,key=value].")
+    parameters = {}
+    for pair in filter(str.strip, (match[2] or "").split(",")):
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"In '{spec}', '{pair}' has no value. Write it as key=value.")
+        parameters[key.strip().replace("-", "_")] = _parse_value(value.strip())
+    return match[1].strip(), parameters
+
+
+def check_parameters(owner: str, given: Collection[str], valid: Collection[str]) -> None:
+    for name in given:
+        choose(f"parameter of {owner}", name, dict.fromkeys(valid))
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse anything but a whole number of `least` or more."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
+        raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+
+
+def _parse_value(text: str) -> Any:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return _WORDS.get(text.lower(), text)

@@ -1,0 +1,49 @@
+"""Threads for kernels that release the GIL."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+import joblib
+
+from netwinnow.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_cores = cache(joblib.cpu_count)  # minds affinity and container quotas
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads for `n_jobs`: None and -1 mean all cores, -2 all but one."""
+    if n_jobs == 0:
+        raise InputError("The number of jobs cannot be 0. Give a positive number, or -1 for all cores.")
+    if n_jobs is None:
+        return _cores()
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> list[R]:
+    """`function` of each item, in order.
+
+    This uses the standard pool, as joblib's polls for results, which would dominate a batch of short tasks.
+    """
+    threads = min(thread_count(n_jobs), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        tasks = [pool.submit(copy_context().run, function, item) for item in items]
+        return [task.result() for task in tasks]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(length: int, n_jobs: int | None, shortest: int = 1, longest: int = 1 << 62) -> list[slice]:
+    """Cut `range(length)` into even spans: as many for each thread, unless they would get too short."""
+    threads = thread_count(n_jobs)
+    count = max(1, min(threads * -(-length // (threads * longest)), length // shortest))
+    return [slice(start, stop) for start, stop in pairwise(length * i // count for i in range(count + 1))]

@@ -1,0 +1,1 @@
+"""Whole jobs, each ending in a frozen result."""

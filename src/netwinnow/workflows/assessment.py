@@ -1,0 +1,151 @@
+"""How a detector did on rows that it was not trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from netwinnow.arrays import Array, Bools, Floats, UInt16s, UInt64s
+from netwinnow.data.dataset import Dataset
+from netwinnow.data.labels import Labels, positive_class
+from netwinnow.data.table import Schema, Table
+from netwinnow.scoring.curves import Curves, trace_curves
+from netwinnow.scoring.metrics import Metrics, confusion_matrix
+from netwinnow.workflows.training import Trained
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Rows to be judged, with what only the judge may know about them."""
+
+    table: Table
+    labels: Labels
+    families: Labels | None
+    has_twin: Bools  # a training row has the same value in every feature
+
+    @classmethod
+    def of_fold(cls, data: Dataset, hashes: UInt64s, train: Array, rows: Array) -> "HeldOut":
+        families = None if data.families is None else data.families.take(rows)
+        return cls(
+            data.table.take(rows), data.labels.take(rows), families, _among(hashes[rows], hashes[train])
+        )
+
+    @classmethod
+    def of_test_file(cls, test: Dataset, training: Table) -> "HeldOut":
+        hashes = test.table.conform(training.schema).row_hashes()
+        return cls(test.table, test.labels, test.families, _among(hashes, training.row_hashes()))
+
+
+def _among(hashes: UInt64s, others: UInt64s) -> Bools:
+    known = np.sort(others)
+    return known[np.minimum(np.searchsorted(known, hashes), len(known) - 1)] == hashes
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One detector's answers for one set of held-out rows."""
+
+    held_out: HeldOut
+    predicted: Labels
+    scores: Floats
+    unseen_categories: dict[str, int]
+    fit_seconds: float
+    predict_seconds: float
+
+
+def try_out(trained: Trained, held_out: HeldOut) -> Trial:
+    detector = trained.detector
+    started = perf_counter()
+    verdicts = detector.judge(held_out.table)
+    seconds = perf_counter() - started
+    predicted = Labels.from_codes(verdicts.codes, detector.classes)
+    unseen = count_unseen_categories(held_out.table, detector.schema)
+    return Trial(held_out, predicted, verdicts.scores, unseen, trained.fit_seconds, seconds)
+
+
+def count_unseen_categories(table: Table, schema: Schema) -> dict[str, int]:
+    """For each feature where there are any, the rows whose category training did not have."""
+    counts = {}
+    for feature in schema:
+        if feature.categories is not None:
+            gaps_before = np.isnan(table.values(table.names.index(feature.name))).sum()
+            counts[feature.name] = int(np.isnan(table.conform((feature,)).values(0)).sum() - gaps_before)
+    return {name: count for name, count in counts.items() if count}
+
+
+@dataclass(frozen=True)
+class FamilyRecall:
+    """The share of one family's rows that got their right class."""
+
+    family: str
+    rows: int
+    recall: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment(Metrics):
+    """Metrics of the pooled held-out rows, and what lies behind them.
+
+    Attributes:
+        confusion: Rows are true `classes`, and columns are predictions.
+        without_twins: The same metrics on the rows that are not copies of a training row.
+        unseen_categories: Rows, by feature, whose category training did not have. They count as gaps.
+        fit_seconds: The mean time of one fit.
+        predict_seconds: The time to predict all `rows`.
+    """
+
+    classes: tuple[str, ...]
+    confusion: tuple[tuple[int, ...], ...]
+    without_twins: Metrics | None
+    families: tuple[FamilyRecall, ...]
+    curves: Curves | None
+    unseen_categories: dict[str, int]
+    fit_seconds: float
+    predict_seconds: float
+
+
+def assess(trials: Sequence[Trial], benign: Sequence[str]) -> Assessment:
+    names = np.unique(
+        np.concatenate([part.names for t in trials for part in (t.held_out.labels, t.predicted)])
+    )
+    truth = np.concatenate([trial.held_out.labels.recode(names).codes for trial in trials])
+    predicted = np.concatenate([trial.predicted.recode(names).codes for trial in trials])
+    scores = np.concatenate([trial.scores for trial in trials])
+    fresh = ~np.concatenate([trial.held_out.has_twin for trial in trials])
+    positive = positive_class(names, benign)
+    if not benign and len(names) == 2:  # the score is then that of the predicted class
+        scores = np.where(predicted == positive, scores, 1 - scores)
+    is_attack = ~np.isin(names, benign)[truth] if benign else (truth == positive) & (len(names) == 2)
+
+    def measure(rows: Bools | slice) -> tuple[Metrics, Array, Curves | None]:
+        confusion = confusion_matrix(truth[rows], predicted[rows], len(names))
+        curves = trace_curves(is_attack[rows], scores[rows])
+        return Metrics.of(confusion, positive, curves.roc_auc if curves else None), confusion, curves
+
+    metrics, confusion, curves = measure(slice(None))
+    unseen = [trial.unseen_categories for trial in trials]
+    return Assessment(
+        **vars(metrics),
+        classes=tuple(names.tolist()),
+        confusion=tuple(map(tuple, confusion.tolist())),
+        without_twins=measure(fresh)[0] if fresh.any() else None,
+        families=_family_recalls(trials, truth, predicted, names),
+        curves=curves,
+        unseen_categories={name: sum(u.get(name, 0) for u in unseen) for part in unseen for name in part},
+        fit_seconds=float(np.mean([trial.fit_seconds for trial in trials])),
+        predict_seconds=sum(trial.predict_seconds for trial in trials),
+    )
+
+
+def _family_recalls(
+    trials: Sequence[Trial], truth: UInt16s, predicted: UInt16s, names: Array
+) -> tuple[FamilyRecall, ...]:
+    """Largest family first. Where the data names no families, the classes stand in."""
+    parts = [trial.held_out.families for trial in trials if trial.held_out.families is not None]
+    families = (
+        Labels(np.concatenate([p.codes for p in parts]), parts[0].names) if parts else Labels(truth, names)
+    )
+    rows, hits = families.counts(), families.take(truth == predicted).counts()
+    order = np.argsort(-rows, kind="stable")[: np.count_nonzero(rows)]
+    return tuple(FamilyRecall(str(families.names[i]), int(rows[i]), float(hits[i] / rows[i])) for i in order)

@@ -1,0 +1,65 @@
+"""The choices that shape an experiment, shared by the command line and Python."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from netwinnow.specs import check_count
+
+Split = Literal["random", "time", "file"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectionSettings:
+    """
+    Args:
+        max_features: The most features to select.
+        keep: A feature that must be selected. Repeat it for more.
+        drop: A feature that must not be used. Repeat it for more.
+        metric: What selection maximises: class-recall, macro-recall, accuracy, f1, precision or recall.
+        seed: Fixes every random choice.
+        jobs: Threads to use; all cores by default.
+    """
+
+    max_features: int | None = None
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    metric: str = "class-recall"
+    seed: int = 0
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("The seed", self.seed, least=0)
+        for name in ("keep", "drop"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value or ()))
+
+    def selector_parameters(self) -> dict[str, Any]:
+        """The same, by the names that selectors use."""
+        return {
+            "max_features": self.max_features,
+            "keep": self.keep,
+            "drop": self.drop,
+            "metric": self.metric,
+            "random_state": self.seed,
+            "n_jobs": self.jobs,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SelectionSettings):
+    """
+    Args:
+        folds: Folds of the cross-validation. The papers use 10.
+        repeats: Times to repeat the cross-validation, with new random folds.
+        split: How rows are dealt into folds: at random, in blocks of time, or a file each. The default is
+            time where rows have times, else random.
+    """
+
+    folds: int = 5
+    repeats: int = 1
+    split: Split | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("The number of folds", self.folds, least=2)
+        check_count("The number of repeats", self.repeats)

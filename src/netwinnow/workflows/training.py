@@ -1,0 +1,48 @@
+"""Selecting features and training a detector, from training rows alone."""
+
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from netwinnow.arrays import Array
+from netwinnow.classifiers.registry import make_classifier
+from netwinnow.data.dataset import Dataset
+from netwinnow.model.detector import Detector
+from netwinnow.model.profile import Profile
+from netwinnow.selection.base import Selector
+from netwinnow.selection.methods import make_selector
+from netwinnow.workflows.settings import SelectionSettings, Settings
+
+ALL_ROWS = slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    detector: Detector
+    fit_seconds: float
+
+
+def fit_selector(data: Dataset, rows: Array | slice, method: str, settings: SelectionSettings) -> Selector:
+    families, groups = (None if extra is None else extra.take(rows) for extra in (data.families, data.groups))
+    selector = make_selector(method, **settings.selector_parameters())
+    return selector.fit(data.table.take(rows), data.labels.take(rows), family=families, groups=groups)
+
+
+def baseline_features(data: Dataset, settings: SelectionSettings) -> list[str]:
+    """What "all features" means: all but those that the user dropped."""
+    return [name for name in data.X.columns if name not in settings.drop]
+
+
+def train(
+    data: Dataset, rows: Array | slice, features: list[str], classifier: str, settings: Settings
+) -> Trained:
+    table = data.table.take(rows).select(map(data.X.columns.index, features))
+    labels = data.labels.take(rows)
+    started = perf_counter()
+    fitted = make_classifier(classifier, settings.seed, settings.jobs).fit(table, labels)
+    seconds = perf_counter() - started
+    # Live traffic is mostly benign, so that is what it should resemble.
+    benign_rows = np.flatnonzero(np.isin(labels.names, data.benign)[labels.codes])
+    profile = Profile.of(table.conform(fitted.schema_).take(benign_rows if len(benign_rows) else ALL_ROWS))
+    return Trained(Detector(fitted, classifier, data.benign, data.origin, profile), seconds)

@@ -1,0 +1,55 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import netwinnow as nw
+from netwinnow.data.inputs import as_labels, as_table
+from netwinnow.data.table import Feature
+
+COLUMNS = {"bytes": [1.5, None, float("inf")], "proto": ["udp", None, "tcp"], "up": [True, False, True]}
+
+
+def assert_is_the_example(table):
+    table = table.learn_categories()
+    assert [feature.categories for feature in table.schema] == [None, ("udp", "tcp"), None]
+    expected = [[1.5, np.nan, np.inf], [0, np.nan, 1], [1, 0, 1]]
+    assert np.array_equal([table.values(column) for column in range(3)], expected, equal_nan=True)
+
+
+def test_frames_arrays_and_lists_give_one_table(make_frame):
+    assert_is_the_example(as_table(make_frame(COLUMNS)))
+    assert_is_the_example(as_table(pd.DataFrame(COLUMNS).convert_dtypes()))
+    assert_is_the_example(as_table(make_frame(COLUMNS).to_numpy()))
+    assert_is_the_example(as_table(list(zip(*COLUMNS.values(), strict=True))))
+
+
+def test_categories_of_held_out_rows_are_not_learnt():
+    table = as_table(pl.DataFrame({"proto": ["tcp", "udp", "udp", "sctp"]}))
+    schema = table.take(np.arange(3)).learn_categories().schema
+    assert schema == (Feature("proto", ("udp", "tcp")),)
+    assert np.array_equal(table.conform(schema).values(0), [1, 0, 0, np.nan], equal_nan=True)
+
+
+def test_numbers_and_numeric_text_conform_to_each_other():
+    numbers, text = as_table(pl.DataFrame({"land": [1, 0]})), as_table(pl.DataFrame({"land": ["1", "0"]}))
+    assert numbers.conform((Feature("land", ("1", "0")),)).values(0).tolist() == [0, 1]
+    assert text.conform(numbers.schema).values(0).tolist() == [1, 0]
+    with pytest.raises(nw.InputError, match=r"'land' held numbers.*oops"):
+        as_table(pl.DataFrame({"land": ["oops"]})).conform(numbers.schema)
+
+
+def test_missing_columns_are_named(flows):
+    with pytest.raises(nw.InputError, match="bytes_out, vlan"):
+        nw.RandomForest(2).fit(flows.X, flows.y).predict(flows.X.drop("bytes_out", "vlan"))
+
+
+def test_gaps_in_labels_are_refused():
+    with pytest.raises(nw.InputError, match="gaps"):
+        as_labels(np.array(["a", None, "b"], object))
+
+
+def test_equal_rows_hash_alike_and_others_do_not():
+    hashes = as_table(np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0.0], [1, 2], [2, 1]])).row_hashes()
+    assert hashes[0] == hashes[1]
+    assert len(set(hashes)) == 4

@@ -1,0 +1,50 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+import netwinnow as nw
+from netwinnow.report import run_page
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text, self.links = [], "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_is_self_contained_and_opens_with_the_verdict(flows_run):
+    page = Page(run_page.run_page(flows_run))
+    assert all(link.startswith("#") for link in page.links)
+    assert page.tags.count("svg") >= 5
+    assert page.text.index(f"{flows_run.cv.accuracy:.2%}") < page.text.index("Confusion matrix")
+    assert "synthetic" in page.text
+
+
+def test_names_stay_text(flows):
+    frame = flows.X[:500].select(**{"<script>$x$</script>": "syn_error_rate"})
+    result = nw.run(frame.with_columns(label=np.where(flows.y[:500] == "attack", "<img src=x>", "ok")))
+    page = Page(run_page.run_page(result))
+    assert not {"script", "img"} & set(page.tags)
+    assert "<script>$x$</script>" in page.text
+    assert "<img src=x>" in page.text
+
+
+def test_a_failure_leaves_earlier_output_whole(flows_run, tmp_path, monkeypatch):
+    def disk_full(*_):
+        raise OSError("no space")
+
+    for path in run_page.run_outputs(tmp_path):
+        path.write_text("earlier")
+    monkeypatch.setattr(run_page, "save_model", disk_full)
+    with pytest.raises(OSError, match="no space"):
+        nw.save_run(flows_run, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 3

@@ -1,0 +1,81 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import netwinnow as nw
+from netwinnow.data.synthetic import RELEVANT
+
+
+@parametrize_with_checks([nw.AutoSelector(n_jobs=1)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(("seed", "target"), [(0, "binary"), (1, "binary"), (2, "label")])
+def test_the_planted_features_are_found(seed, target):
+    data = nw.synthetic_flows(seed=seed, target=target)
+    assert set(nw.AutoSelector().fit(data.X, data.y).features_) == set(RELEVANT)
+
+
+def test_cap_keep_and_drop(flows):
+    selector = nw.AutoSelector(3, keep=["vlan"], drop=["syn_error_rate"]).fit(flows.X, flows.y)
+    for features in (selector.features_, *(point.features for point in selector.trace_)):
+        assert len(features) <= 3
+        assert "vlan" in features
+        assert "syn_error_rate" not in features
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"keep": ["vlan"], "drop": ["vlan"]}, "both kept and dropped: vlan"),
+        ({"keep": ["vlam"]}, "Did you mean 'vlan'"),
+        ({"max_features": 1, "keep": ["vlan", "service"]}, "max_features is 1"),
+        ({"max_features": 0}, "1 or more"),
+        ({"metric": "auc"}, "class-recall"),
+    ],
+)
+def test_bad_options_say_what_is_valid(flows, parameters, message):
+    with pytest.raises(nw.InputError, match=message):
+        nw.AutoSelector(**parameters).fit(flows.X, flows.y)
+
+
+def test_copies_do_not_flatter_the_inner_score():
+    rng = np.random.default_rng(0)
+    X, y = np.repeat(rng.normal(size=(400, 5)), 10, axis=0), np.repeat(rng.integers(0, 2, 400), 10)
+    assert nw.AutoSelector().fit(X, y).score_ < 0.62
+
+
+def test_threads_change_nothing(flows):
+    one, three = (nw.AutoSelector(n_jobs=jobs).fit(flows.X, flows.y) for jobs in (1, 3))
+    assert (one.features_, one.trace_) == (three.features_, three.trace_)
+
+
+def test_one_feature_or_every_feature_can_be_the_answer():
+    X = np.random.default_rng(0).random((2000, 3))
+    assert nw.AutoSelector().fit(X, X[:, 1] > 0.5).features_ == ["x1"]
+    assert nw.AutoSelector().fit(X, X.sum(axis=1) > 1.5).support_.all()
+
+
+def test_a_thousand_columns_are_screened():
+    X = np.random.default_rng(0).random((2000, 1000))
+    selector = nw.AutoSelector().fit(X, (X[:, 17] > 0.4) & (X[:, 400] > 0.3) & (X[:, 999] < 0.8))
+    assert selector.features_ == ["x17", "x400", "x999"]
+    assert selector.n_evaluations_ < 500
+
+
+def test_many_weak_features_are_kept():
+    X, y = make_classification(1500, 24, n_informative=16, n_redundant=0, random_state=0)
+    selected = cross_val_score(make_pipeline(nw.AutoSelector(), nw.RandomForest()), X, y, cv=2).mean()
+    assert selected > cross_val_score(nw.RandomForest(), X, y, cv=2).mean() - 0.025
+
+
+def test_transform_keeps_the_kind_of_frame(flows, make_frame):
+    X = make_frame(flows.X.with_columns(pl.col("service").cast(pl.String)).to_dict(as_series=False))
+    selector = nw.AutoSelector(2).fit(X, flows.y)
+    assert type(selector.transform(X)) is type(X)
+    assert list(selector.transform(X).columns) == selector.features_ == list(selector.get_feature_names_out())

@@ -1,0 +1,59 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import netwinnow as nw
+
+
+def test_python_and_the_estimator_select_alike(flows, flows_run):
+    assert flows_run.features == nw.AutoSelector().fit(flows.X, flows.y, family=flows.family).features_
+    assert flows_run.cv.accuracy > 0.98 < flows_run.test.accuracy
+    assert {entry.family for entry in flows_run.cv.families} == set(flows.family)
+    assert np.sum(flows_run.cv.confusion) == len(flows)
+
+
+def test_shuffled_labels_score_at_chance():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(300, 300))).with_columns(
+        label=rng.permutation(["normal", "dos"] * 150)
+    )
+    result = nw.run(frame, max_features=5)
+    assert max(point.score for point in result.trace) > 0.6  # the search does fool itself
+    assert result.cv.accuracy == pytest.approx(0.5, abs=0.07)
+
+
+def test_twins_are_scored_apart():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(600, 4))).with_columns(label=rng.choice(["normal", "dos"], 600))
+    result = nw.run(frame[:300], test=frame, method="all")
+    assert result.test.accuracy > 0.7
+    assert result.test.without_twins.rows == 300
+    assert result.test.without_twins.accuracy == pytest.approx(0.5, abs=0.08)
+
+
+def test_the_test_labels_take_no_part_in_training(flows, flows_run):
+    other = nw.run(flows, test=flows.take(np.arange(50)), folds=3)
+    assert np.array_equal(other.detector.predict_proba(flows.X), flows_run.detector.predict_proba(flows.X))
+
+
+def test_rare_classes_new_classes_and_new_categories(flows):
+    frame = flows.X.with_columns(pl.col("service").cast(pl.String), label=flows.family)
+    train = pl.concat([frame[:600], frame[:1].with_columns(label=pl.lit("worm"))])
+    test = frame[600:610].with_columns(service=pl.lit("quic"), label=pl.lit("new"))
+    result = nw.run(
+        nw.read(train, target="label"), test=test, method="all", classifier="forest[n_estimators=5]"
+    )
+    assert any("fewer rows than the 5 folds: worm" in note for note in result.notes)
+    assert result.test.unseen_categories == {"service": 10}
+    assert result.test.accuracy == 0
+
+
+def test_six_features_of_nsl_kdd_match_the_papers_fifteen(train20):
+    accuracies = [nw.run(train20, max_features=6, seed=seed).cv.accuracy for seed in range(5)]
+    assert np.mean(accuracies) >= 0.997
+
+
+def test_defaults_keep_a_quarter_of_the_features_and_the_score(train20):
+    result = nw.run(train20)
+    assert result.fraction_of_features <= 0.25
+    assert result.cv.accuracy >= result.cv_all_features.accuracy - 0.003
