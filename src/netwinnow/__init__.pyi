@@ -1,4 +1,16 @@
+from .binning.discretizer import MDLDiscretizer as MDLDiscretizer
+from .classifiers.bayesian_nn import BayesianNN as BayesianNN
+from .classifiers.c45 import C45 as C45
+from .classifiers.dnn import DNN as DNN
 from .classifiers.forest import RandomForest as RandomForest
+from .classifiers.knn import KNN as KNN
+from .classifiers.naive_bayes import NaiveBayes as NaiveBayes
+from .classifiers.nbtree import NBTree as NBTree
+from .classifiers.reptree import REPTree as REPTree
+from .classifiers.rotation_forest import RotationForest as RotationForest
+from .classifiers.rules import RuleInduction as RuleInduction
+from .classifiers.svm import SVM as SVM
+from .classifiers.vfi import VFI as VFI
 from .data.dataset import Dataset as Dataset
 from .data.reading import read as read
 from .data.synthetic import synthetic_flows as synthetic_flows
@@ -8,6 +20,15 @@ from .model.file import load_model as load_model
 from .model.file import save_model as save_model
 from .report.run_page import save_run as save_run
 from .selection.auto import AutoSelector as AutoSelector
+from .selection.fixed import FixedSelector as FixedSelector
+from .selection.goa import GOASelector as GOASelector
+from .selection.ranking import RankSelector as RankSelector
+from .selection.subset import SubsetSelector as SubsetSelector
+from .workflows.audit import audit as audit
+from .workflows.calibrate import calibrate as calibrate
+from .workflows.compare import compare as compare
+from .workflows.flows import flows as flows
+from .workflows.reproduce import reproduce as reproduce
 from .workflows.run import run as run
 
 __version__: str

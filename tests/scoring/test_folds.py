@@ -1,6 +1,6 @@
 import numpy as np
 
-from netwinnow.scoring.folds import copy_proof_folds, stratified_folds, time_block_folds
+from netwinnow.scoring.folds import copy_proof_folds, distinct_rows, stratified_folds, time_block_folds
 
 LABELS = np.repeat([0, 1, 2], [100, 23, 2]).astype(np.uint16)
 
@@ -20,9 +20,17 @@ def test_time_blocks_are_contiguous_within_each_class():
 
 
 def test_copies_share_a_fold_unless_their_class_has_little_else():
-    hashes = np.concatenate([np.arange(100) % 20, np.full(23, 77), [3, 4]]).astype(np.uint64)
-    labels = hashes == 77
-    distinct = copy_proof_folds(hashes, labels.astype(np.uint16), 5, seed=0)
-    assert distinct.copies.sum() == len(hashes)
-    assert (labels[distinct.rows] == 0).sum() == 20
-    assert set(distinct.folds[labels[distinct.rows] == 1]) == set(range(5))
+    hashes = np.concatenate([np.arange(100) % 20, np.full(23, 77)]).astype(np.uint64)
+    labels = (hashes == 77).astype(np.uint16)
+    rows, copies, twins = distinct_rows(hashes, labels, 5)
+    folds = copy_proof_folds(twins, labels[rows], 5, seed=0)
+    assert copies.sum() == len(hashes)
+    assert (labels[rows] == 0).sum() == 20
+    assert len(set(folds[hashes[rows] == 77])) == 5
+
+
+def test_rows_that_differ_only_in_their_class_share_a_fold():
+    hashes, labels = np.repeat(np.arange(50, dtype=np.uint64) << 32, 2), np.tile([0, 1], 50).astype(np.uint16)
+    rows, _, twins = distinct_rows(hashes, labels, 5)
+    folds = copy_proof_folds(twins, labels[rows], 5, seed=0)
+    assert folds[::2].tolist() == folds[1::2].tolist()

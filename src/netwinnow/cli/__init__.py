@@ -17,7 +17,13 @@ COMMANDS = {
     "demo": "Do the main job on built-in synthetic flows.",
     "run": "Select features, train a detector and write a report.",
     "inspect": "Show what was read, what was left out and what looks suspicious.",
+    "rank": "Score each feature on its own.",
+    "select": "Select features, and optionally write the reduced table.",
+    "compare": "Compare methods and classifiers on shared folds.",
+    "reproduce": "Rerun one of the five papers.",
+    "flows": "Turn captures or sensor logs into a table of flows.",
     "detect": "Run a saved detector on traffic.",
+    "calibrate": "Reset a detector's threshold on your own benign traffic.",
 }
 
 

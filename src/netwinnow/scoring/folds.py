@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Array, Int32s, Ints, UInt16s, UInt64s
+from netwinnow.arrays import Array, Int32s, Ints, UInt16s, UInt32s, UInt64s
 from netwinnow.data.hashing import group_keys
 
 
@@ -27,27 +27,35 @@ def time_block_folds(labels: UInt16s, time: Array, n_folds: int) -> Int32s:
 
 
 class DistinctRows(NamedTuple):
-    """One row for each set of copies, with how many rows it stands for, and its fold."""
+    """One row for each set of copies, and how many rows it stands for.
+
+    Distinct rows that differ only in their class have the same number in `twins`.
+    """
 
     rows: Ints
     copies: Int32s
-    folds: Int32s
+    twins: UInt32s
 
 
-def copy_proof_folds(row_hashes: UInt64s, labels: UInt16s, n_folds: int, seed: int) -> DistinctRows:
-    """Stratified folds in which rows with equal features stay together, whatever their labels.
+def distinct_rows(row_hashes: UInt64s, labels: UInt16s, n_folds: int) -> DistinctRows:
+    """Merge copies, so that they can be kept in one fold.
 
-    A class with fewer distinct rows than folds is the exception, and is dealt out copy by copy: held out
-    whole it could never be learnt, and no feature would get credit for finding it.
+    In a class with fewer distinct rows than folds, each row's copies are parted into `n_folds` heaps instead:
+    held out whole the class could never be learnt, and no feature would get credit for finding it.
     """
-    n_classes = int(labels.max()) + 1
-    twins = group_keys(row_hashes)
-    fold_of_row = stratified_folds(labels[twins.first_row], n_folds, seed).take(twins.of_row)
-    keys = twins.of_row.astype(np.uint64) * np.uint64(n_classes) + labels
-    distinct = group_keys(keys)
-    monotonous = np.bincount(labels[distinct.first_row], minlength=n_classes) < n_folds
-    if monotonous.any():
-        dealt = np.flatnonzero(monotonous[labels])
-        fold_of_row[dealt] = stratified_folds(labels[dealt], n_folds, seed)
-        distinct = group_keys(keys * np.uint64(n_folds) + fold_of_row.astype(np.uint64))
-    return DistinctRows(distinct.first_row.astype(np.int64), distinct.sizes, fold_of_row[distinct.first_row])
+    distinct = group_keys(row_hashes + labels)
+    monotonous = np.bincount(labels.take(distinct.first_row)) < n_folds
+    if len(parted := np.flatnonzero(monotonous.take(labels))):
+        row_hashes = row_hashes.copy()
+        heaps = stratified_folds(labels[parted], n_folds, seed=0).astype(np.uint64)
+        row_hashes[parted] += (heaps + np.uint64(1)) << np.uint64(16)
+        distinct = group_keys(row_hashes + labels)
+    twins = group_keys(row_hashes.take(distinct.first_row)).of_row
+    return DistinctRows(distinct.first_row.astype(np.int64), distinct.sizes, twins)
+
+
+def copy_proof_folds(twins: UInt32s, labels: UInt16s, n_folds: int, seed: int) -> Int32s:
+    """Stratified folds for distinct rows, in which those with equal features stay together."""
+    label_of_twins = np.empty(int(twins.max()) + 1, np.uint16)
+    label_of_twins[twins] = labels
+    return stratified_folds(label_of_twins, n_folds, seed).take(twins)

@@ -100,8 +100,9 @@ class Metric:
 
         `independent_rows` gives, for each class, how many rows are not copies of another.
         """
-        sizes, recalls = confusion.sum(axis=1), _recalls(confusion)
+        sizes = confusion.sum(axis=1)
         draws = sizes if independent_rows is None else independent_rows
+        recalls = (_recalls(confusion) * draws + 0.5) / (draws + 1)  # a perfect score is uncertain too
         worth_of_class = np.abs(self.slopes(confusion)).max(axis=1) * sizes
         return float(np.sqrt(_ratio(worth_of_class**2 * recalls * (1 - recalls), draws).sum()))
 

@@ -15,9 +15,10 @@ from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.objectives.tree import TreeObjective
 from netwinnow.selection.searches.forward import forward_sizes
 from netwinnow.specs import check_count
+from netwinnow.threads import thread_map
 
 _PATIENCE = 3  # sizes without a clear gain, after which the score has levelled off
-_AFFORDABLE_LOSS = 0.0015  # against a forest on all features
+_AFFORDABLE_LOSS = 0.002  # against a forest on all features
 _NEGLIGIBLE = 0.0005  # on many rows the standard error falls below any difference that matters
 
 
@@ -33,7 +34,8 @@ class TracePoint:
 class AutoSelector(Selector):
     """Trace the best subset at each size, and return the smallest within one standard error of the best.
 
-    Subsets are scored by a cross-validated tree, and all features together are among the candidates. One
+    Subsets are scored by a cross-validated tree, and all features together are among the candidates.
+    The trace is scored again on fresh folds, as the search exploits the luck of its own. One
     tree cannot use many weak features as a forest can, so a small forest then checks the choice against
     all features, and features are added for as long as it falls clearly short.
 
@@ -77,14 +79,17 @@ class AutoSelector(Selector):
         objective = TreeObjective(problem.table, problem.labels, metric, self.folds, seed, self.n_jobs)
         evaluator = Evaluator(objective, problem.constraints, self.n_jobs)
         _trace(evaluator, objective)
-        subset = _confirm(evaluator, objective, _smallest_near_best(evaluator, objective))
-        self.score_ = float(evaluator.evaluate(subset[None])[0])
-        self.n_evaluations_ = evaluator.n_evaluations
+        masks = [mask for _, (_, mask) in sorted(evaluator.best_by_size.items())]
         names = np.array(problem.table.names)
-        self.trace_ = tuple(
-            TracePoint(tuple(names[mask].tolist()), score, objective.standard_error(np.flatnonzero(mask)))
-            for _, (score, mask) in sorted(evaluator.best_by_size.items())
-        )
+
+        def judge(mask: Bools) -> TracePoint:
+            return TracePoint(tuple(names[mask].tolist()), *objective.second_opinion(np.flatnonzero(mask)))
+
+        trace = thread_map(judge, masks, self.n_jobs)
+        subset = _confirm(evaluator, objective, masks[_smallest_near_best(trace, len(names))])
+        chosen = judge(subset)
+        self.trace_ = tuple(sorted({*trace, chosen}, key=lambda point: len(point.features)))
+        self.score_, self.n_evaluations_ = chosen.score, evaluator.n_evaluations
         return subset
 
 
@@ -101,18 +106,14 @@ def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
             return
 
 
-def _smallest_near_best(evaluator: Evaluator, objective: TreeObjective) -> Bools:
-    trace = [entry for _, entry in sorted(evaluator.best_by_size.items())]
-    best_score, best = max(trace, key=lambda entry: entry[0])
-    floor = best_score - objective.standard_error(np.flatnonzero(best))
-    subset = next(subset for score, subset in trace if score >= floor)
-    quarter = len(subset) // 4
-    if subset.sum() > quarter:  # a larger share of the features must earn its place
-        rivals = [
-            rival for score, rival in trace if rival.sum() <= quarter and score >= best_score - _NEGLIGIBLE
-        ]
-        return rivals[-1] if rivals else subset
-    return subset
+def _smallest_near_best(trace: list[TracePoint], n_features: int) -> int:
+    best = max(trace, key=lambda point: point.score)
+    smallest = next(i for i, point in enumerate(trace) if point.score >= best.score - best.standard_error)
+    # More than a quarter of the features must earn their place.
+    lean = [i for i, point in enumerate(trace) if 4 * len(point.features) <= n_features]
+    if lean and smallest > lean[-1] and trace[lean[-1]].score >= best.score - _NEGLIGIBLE:
+        return lean[-1]
+    return smallest
 
 
 def _confirm(evaluator: Evaluator, objective: TreeObjective, subset: Bools) -> Bools:

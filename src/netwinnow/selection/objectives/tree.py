@@ -1,5 +1,7 @@
 """The fast wrapper: cross-validate one unpruned entropy tree on each subset."""
 
+from functools import cached_property
+
 import numpy as np
 
 from netwinnow.arrays import Floats, Int32s, Ints, UInt32s
@@ -11,7 +13,7 @@ from netwinnow.classifiers.tree.nodes import find_leaves
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.jit import lean_kernel
-from netwinnow.scoring.folds import copy_proof_folds
+from netwinnow.scoring.folds import copy_proof_folds, distinct_rows
 from netwinnow.scoring.metrics import Metric, confusion_matrix
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.selection.objectives.screening import Screen
@@ -30,9 +32,10 @@ class TreeObjective(Objective):
         n_jobs: int | None = None,
     ) -> None:
         self.metric, self._n_folds, self._seed, self._n_jobs = metric, n_folds, seed, n_jobs
-        rows, self._copies, self._folds = copy_proof_folds(table.row_hashes(), labels.codes, n_folds, seed)
+        rows, self._copies, self._twins = distinct_rows(table.row_hashes(), labels.codes, n_folds)
         _, self._binned = fit_bins(table.take(rows), n_jobs)
         self._labels, self._n_classes = labels.codes[rows], len(labels.names)
+        self._folds = copy_proof_folds(self._twins, self._labels, n_folds, seed)
         self._distinct_rows = np.bincount(self._labels, minlength=self._n_classes)
         self._screen = Screen(self._binned, self._labels, self._copies, self._n_classes)
 
@@ -42,10 +45,10 @@ class TreeObjective(Objective):
     def promise(self, columns: Ints) -> Floats:
         return self._screen.promise(columns)
 
-    def confusion(self, columns: Ints) -> Ints:
+    def confusion(self, columns: Ints, folds: Int32s | None = None) -> Ints:
         patterns, pattern_of_row = merge_rows(self._binned, self._labels, columns)
         weights = np.zeros((self._n_folds, len(patterns.labels)), np.int32)
-        _weigh_by_fold(pattern_of_row, self._folds, self._copies, weights)
+        _weigh_by_fold(pattern_of_row, self._folds if folds is None else folds, self._copies, weights)
         total = weights.sum(axis=0, dtype=np.int32)
         grower = Grower(patterns, self._n_classes)
         confusion = np.zeros((self._n_classes, self._n_classes), np.int64)
@@ -61,6 +64,17 @@ class TreeObjective(Objective):
     def standard_error(self, columns: Ints) -> float:
         """Of a subset's score. Copies of a row do not make it smaller."""
         return self.metric.standard_error(self.confusion(columns), self._distinct_rows)
+
+    def second_opinion(self, columns: Ints) -> tuple[float, float]:
+        """The score and its standard error on other folds, whose luck no search has been able to use."""
+        confusion = np.mean([self.confusion(columns, folds) for folds in self._other_folds], axis=0)
+        return self.metric(confusion), self.metric.standard_error(confusion, self._distinct_rows)
+
+    @cached_property
+    def _other_folds(self) -> list[Int32s]:
+        repeats = int(np.clip(150_000 // len(self._labels), 1, 5))  # few rows need, and can afford, more
+        seeds = np.random.SeedSequence(self._seed).generate_state(repeats).tolist()
+        return [copy_proof_folds(self._twins, self._labels, self._n_folds, seed) for seed in seeds]
 
     def forest_verdicts(self, columns: Ints) -> Ints:
         """A forest's out-of-bag class for each distinct row. Copies are drawn or left out together."""
