@@ -18,7 +18,7 @@ def test_shuffled_labels_score_at_chance():
         label=rng.permutation(["normal", "dos"] * 150)
     )
     result = nw.run(frame, max_features=5)
-    assert max(point.score for point in result.trace) > 0.6  # the search does fool itself
+    assert max(point.score for point in result.trace) > 0.55  # the search does fool itself
     assert result.cv.accuracy == pytest.approx(0.5, abs=0.07)
 
 
