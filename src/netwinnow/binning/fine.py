@@ -75,10 +75,14 @@ def _numeric_cuts(distinct: Floats, counts: Int32s) -> Floats:
     known = np.flatnonzero(~np.isnan(distinct))
     order = known[np.argsort(distinct[known])]
     values = distinct[order]
-    finite = np.nan_to_num(values)
-    middle = finite[:-1] / 2 + finite[1:] / 2
-    cuts = np.where((values[:-1] <= middle) & (middle < values[1:]), middle, values[:-1])
-    return cuts if len(cuts) < MAX_BINS else cuts[_worthiest_cuts(finite, counts[order])]
+    cuts = midpoints(values[:-1], values[1:])
+    return cuts if len(cuts) < MAX_BINS else cuts[_worthiest_cuts(np.nan_to_num(values), counts[order])]
+
+
+def midpoints(lower: Floats, upper: Floats) -> Floats:
+    """Cuts that part each pair, even of neighbouring floats or infinities: `lower <= cut < upper`."""
+    middle = np.nan_to_num(lower) / 2 + np.nan_to_num(upper) / 2
+    return np.where((lower <= middle) & (middle < upper), middle, lower)
 
 
 def _worthiest_cuts(values: Floats, counts: Int32s) -> Array:
