@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from netwinnow.arrays import Array
+from netwinnow.arrays import Array, Bools
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 
@@ -74,6 +74,10 @@ class Dataset:
     @property
     def group(self) -> Array | None:
         return None if self.groups is None else self.groups.to_numpy()
+
+    @cached_property
+    def is_attack(self) -> Bools:
+        return ~self.labels.among(self.benign)
 
     @cached_property
     def table(self) -> Table:

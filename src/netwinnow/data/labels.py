@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from netwinnow.arrays import Array, Ints, UInt16s
+from netwinnow.arrays import Array, Bools, Ints, UInt16s
 from netwinnow.data.table import encode_series
 from netwinnow.errors import InputError
 
@@ -45,6 +45,10 @@ class Labels:
 
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.names))
+
+    def among(self, names: Sequence[str]) -> Bools:
+        """Which rows have one of these classes."""
+        return np.isin(self.names, names).take(self.codes)
 
     def take(self, rows: Array | slice) -> "Labels":
         """Choose rows. All names stay, so that codes keep their meaning."""

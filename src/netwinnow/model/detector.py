@@ -7,9 +7,14 @@ import numpy as np
 
 from netwinnow.arrays import Array, Bools, Floats, Ints
 from netwinnow.classifiers.base import Classifier
+from netwinnow.classifiers.tree.predictor import TreeModel
 from netwinnow.data.dataset import Origin
 from netwinnow.data.table import Schema
+from netwinnow.model.alarm import Alarm
 from netwinnow.model.profile import Profile
+
+# Novelty mostly orders the rows that the classifier is sure of. Surprise only breaks the ties that remain.
+_NOVELTY_WEIGHT, _SURPRISE_WEIGHT = 0.2, 0.001
 
 
 class Verdicts(NamedTuple):
@@ -32,6 +37,10 @@ class Detector:
         benign: The classes that are not attacks.
         origin: What made the features that it was trained on.
         profile: How those features were spread, over the benign rows if there were any.
+        novelty: How unlike benign traffic a row is. With it, the score is five parts the classifier's
+            probability of an attack and one part novelty; without it, that probability alone.
+        alarm: When to alert, where there are benign classes.
+        n_jobs: Threads for scoring.
     """
 
     classifier: Classifier
@@ -39,6 +48,9 @@ class Detector:
     benign: tuple[str, ...]
     origin: Origin
     profile: Profile
+    novelty: TreeModel | None = None
+    alarm: Alarm | None = None
+    n_jobs: int | None = None
 
     @property
     def schema(self) -> Schema:
@@ -53,11 +65,23 @@ class Detector:
         return self.classifier.classes_
 
     def judge(self, X: Any) -> Verdicts:
-        probabilities = self.classifier.predict_proba(X)
-        codes, is_attack = probabilities.argmax(axis=1), ~np.isin(self.classes, self.benign)
+        table = self.classifier._later_data(X)
+        probabilities = self.classifier.predict_proba(table)
+        is_attack = ~np.isin(self.classes, self.benign)
         if is_attack.all():
-            return Verdicts(codes, probabilities.max(axis=1), np.zeros(len(codes), bool))
-        return Verdicts(codes, probabilities[:, is_attack].sum(axis=1), is_attack[codes])
+            return Verdicts(
+                probabilities.argmax(axis=1), probabilities.max(axis=1), np.zeros(len(table), bool)
+            )
+        scores = np.minimum(probabilities[:, is_attack].sum(axis=1), 1)
+        if self.novelty:
+            scores += _NOVELTY_WEIGHT * self.novelty.probabilities(table, self.n_jobs)[:, 1]
+            scores += _SURPRISE_WEIGHT * self.profile.surprise(table)
+            scores /= 1 + _NOVELTY_WEIGHT + _SURPRISE_WEIGHT
+        if self.alarm and self.alarm.promise:  # the threshold picks the side, and the classifier the class
+            alerts = scores > self.alarm.promise.threshold
+            probabilities = np.where(alerts[:, None] == is_attack, probabilities, -1)
+        codes = probabilities.argmax(axis=1)
+        return Verdicts(codes, scores, is_attack[codes])
 
     def predict(self, X: Any) -> Array:
         return self.classes[self.judge(X).codes]

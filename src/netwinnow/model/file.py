@@ -8,10 +8,12 @@ import numpy as np
 
 from netwinnow import __version__
 from netwinnow.classifiers.registry import make_classifier
+from netwinnow.classifiers.tree.predictor import TreeModel
 from netwinnow.data.dataset import Origin
 from netwinnow.data.table import Schema
 from netwinnow.errors import InputError
 from netwinnow.files import PathLike
+from netwinnow.model.alarm import Alarm
 from netwinnow.model.archive import Archive, open_archive, write_archive
 from netwinnow.model.detector import Detector
 from netwinnow.model.profile import Profile
@@ -30,6 +32,8 @@ class _Document:
     benign: tuple[str, ...]
     origin: Origin
     profile: Profile
+    novelty: TreeModel | None
+    alarm: Alarm | None
     model: Any  # of the classifier's `model_type`
 
 
@@ -45,6 +49,8 @@ def save_model(detector: Detector, path: PathLike) -> None:
         detector.benign,
         detector.origin,
         detector.profile,
+        detector.novelty,
+        detector.alarm,
         detector.classifier.model_,
     )
     write_archive(path, document)
@@ -95,8 +101,21 @@ def _restore(archive: Archive, path: PathLike, n_jobs: int | None) -> Detector:
     ):
         raise ValueError("its version, features or classes are not valid")
     stored.profile.check(stored.features)
+    if stored.novelty:
+        stored.novelty.check(stored.features, n_classes=2)
+    if stored.alarm:
+        stored.alarm.check()
     classifier = make_classifier(stored.classifier, n_jobs=n_jobs)
     classifier.restore(
         stored.features, np.array(stored.classes), archive.convert(stored.model, classifier.model_type)
     )
-    return Detector(classifier, stored.classifier, stored.benign, stored.origin, stored.profile)
+    return Detector(
+        classifier,
+        stored.classifier,
+        stored.benign,
+        stored.origin,
+        stored.profile,
+        stored.novelty,
+        stored.alarm,
+        n_jobs,
+    )

@@ -41,9 +41,17 @@ class Profile:
         """For each feature, the share of rows that would have to move to look like training: 0 to 1."""
         return np.abs(counts / counts.sum(axis=1, keepdims=True) - self.shares).sum(axis=1) / 2
 
+    def surprise(self, table: Table) -> Floats:
+        """How rare each row's values are, one feature at a time: 0 to 1."""
+        rarity = np.log(np.clip(self.shares, 1 / _SAMPLE, 1)) / np.log(1 / _SAMPLE)
+        cells = self.bins.apply(table).T
+        return sum(own.take(cell) for own, cell in zip(rarity, cells, strict=True)) / len(cells)  # type: ignore[return-value]
+
     def check(self, schema: Schema) -> None:
         self.bins.check(schema)
         if self.shares.shape != (len(schema), _CELLS) or any(
             len(cuts) > _CELLS - 2 for cuts in self.bins.cuts
         ):
             raise ValueError("the training profile does not fit the features")
+        if not ((self.shares >= 0) & (self.shares <= 1)).all():
+            raise ValueError("the training profile does not hold shares")

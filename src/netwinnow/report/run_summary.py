@@ -49,6 +49,36 @@ def _cell(metrics: Metrics | None, name: str) -> str:
     return f"{value:.4f}" if name == "roc_auc" and value is not None else percent(value)
 
 
+def findings(result: RunResult) -> list[str]:
+    """What the table of scores leaves out: the threshold, and attacks that training never saw."""
+    found = []
+    if promise := result.promise:
+        realised = [
+            f"{percent(point.realised)} {place}"
+            for key, place in (("cv", "in cross-validation"), ("test", "on the test file"))
+            for point in result.operating_points.get(key, ())
+            if point.promised == promise.rate
+        ]
+        found.append(f"False alarms: {percent(promise.rate)} promised, {' and '.join(realised)}.")
+    if split := result.test_families:
+        unseen = (
+            f"{percent(split.unseen_recall, 1)} of the {split.unseen_rows:,} from new ones"
+            if split.unseen_rows
+            else "there are no new ones"
+        )
+        found.append(
+            f"Attacks caught in the test file: {percent(split.seen_recall, 1)} of the "
+            f"{counted(split.seen_rows, 'row')} from families seen in training, and {unseen}."
+        )
+    if left_out := result.left_out_families:
+        found.append(
+            f"Of an attack family left out of training, {percent(left_out.selected.recall, 1)} is caught at "
+            f"{percent(left_out.false_alarm_rate, 1)} false alarms, against "
+            f"{percent(left_out.all_features.recall, 1)} with all features."
+        )
+    return found
+
+
 def cautions(result: RunResult) -> list[str]:
     """The notes of the run, and what its scores should be read with."""
     notes = list(result.notes)
@@ -57,6 +87,15 @@ def cautions(result: RunResult) -> list[str]:
             notes.append(
                 f"Accuracy falls to {percent(result.test.accuracy)} on the test file, whose traffic differs from "
                 "training. Expect that figure on new traffic, not the cross-validated one."
+            )
+        promised = result.promise.rate if result.promise else None
+        if any(
+            p.promised == promised and (p.realised or 0) > 2 * p.promised
+            for p in result.operating_points.get("test", ())
+        ):
+            notes.append(
+                "The promise holds only on benign traffic like the training rows. Reset the threshold on your "
+                "own with `netwinnow calibrate`."
             )
         notes += [
             f"{counted(rows, 'test row')} had a value of {name} that training did not; it counts as a gap."

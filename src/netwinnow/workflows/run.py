@@ -4,19 +4,29 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from netwinnow import progress
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.reading import Source, read, read_like
 from netwinnow.data.table import Table
 from netwinnow.errors import InputError
+from netwinnow.model.alarm import Promise
 from netwinnow.model.detector import Detector
 from netwinnow.selection.auto import TracePoint
+from netwinnow.specs import check_count
+from netwinnow.workflows.arming import Armed, Armourer
 from netwinnow.workflows.assessment import Assessment, HeldOut, assess, try_out
+from netwinnow.workflows.operating import Attempt, OperatingPoint, operating_points
 from netwinnow.workflows.protocol import plan_folds
 from netwinnow.workflows.provenance import DataSummary, command_line, versions
 from netwinnow.workflows.settings import Settings
-from netwinnow.workflows.training import ALL_ROWS, baseline_features, fit_selector, train
+from netwinnow.workflows.training import ALL_ROWS, baseline_features, fit_selector
+from netwinnow.workflows.unseen import LeftOutFamilies, SeenAndUnseen, leave_families_out, seen_and_unseen
+
+FAMILY_FOLDS = 3
+_TASK = "Selecting and testing"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +37,10 @@ class RunResult:
         features: Selected on all training rows. `detector` uses these, and `test` judges it.
         cv: Judges the method: each fold selected its own features, listed in `fold_features`.
         cv_all_features: The same classifier on the same folds with every feature.
+        promise: The detector's threshold, if a false-alarm rate was asked for.
+        operating_points: What other rates would give, under the keys `cv`, `test` and so on.
+        left_out_families: How the method does on attack families held out of selection and training.
+        test_families: Recall on the test rows' seen and unseen families.
         trace: The best subset at each size with its inner score, where the method traces one.
         command: A command line that repeats the run.
     """
@@ -38,6 +52,10 @@ class RunResult:
     cv_all_features: Assessment
     test: Assessment | None
     test_all_features: Assessment | None
+    promise: Promise | None
+    operating_points: dict[str, tuple[OperatingPoint, ...]]
+    left_out_families: LeftOutFamilies | None
+    test_families: SeenAndUnseen | None
     fold_features: list[list[str]]
     trace: tuple[TracePoint, ...]
     method: str
@@ -59,6 +77,8 @@ def run(
     test: Dataset | Source | None = None,
     method: str = "auto",
     classifier: str = "forest",
+    false_alarms: float | None = None,
+    family_folds: int = FAMILY_FOLDS,
     **options: Any,
 ) -> RunResult:
     """Select features and train a detector. Selection is repeated inside each fold, so `cv` has no leak.
@@ -68,9 +88,12 @@ def run(
         test: Data that takes no part in selection or training.
         method: How to select, such as `auto` or `features:a+b`.
         classifier: What to train, such as `forest[n_estimators=50]`.
+        false_alarms: The share of benign rows that may alert. Without it, the likeliest class wins.
+        family_folds: Folds of the leave-families-out evaluation; 0 skips it.
         options: The fields of `Settings`, such as `max_features`, `folds` and `seed`.
     """
     settings = Settings(**options)
+    check_count("The number of family folds", family_folds, least=0)
     make_classifier(classifier)  # a misspelt name should not have to wait for the search
     data = data if isinstance(data, Dataset) else read(data)
     if test is not None and not isinstance(test, Dataset):
@@ -78,36 +101,51 @@ def run(
     protocol, everything = plan_folds(data, settings), baseline_features(data, settings)
     baseline = data.table.select(map(data.X.columns.index, everything))
     test_rows = None if test is None else _test_rows(test, data, baseline)
+    armourer, all_rows = Armourer(data, classifier, settings, false_alarms), np.arange(len(data))
+    for fold in protocol:
+        armourer.check(fold.train)
 
-    progress.advance("Selecting and testing", 0, len(protocol) + 1)
+    progress.advance(_TASK, 0, len(protocol) + 1)
     started = perf_counter()
     selector = fit_selector(data, ALL_ROWS, method, settings)
     select_seconds = perf_counter() - started
-    final = train(data, ALL_ROWS, selector.features_, classifier, settings)
-    on_test = on_test_with_all = None
+    final = armourer.arm(all_rows, selector.features_, to_keep=True)
+    attempts: dict[str, list[Attempt]] = {"cv": [], "cv_all_features": []}
     if test_rows is not None:
-        on_test = assess([try_out(final, test_rows)], data.benign)
-        on_test_with_all = assess(
-            [try_out(train(data, ALL_ROWS, everything, classifier, settings), test_rows)], data.benign
-        )
+        attempts["test"] = [_attempt(final, test_rows)]
+        attempts["test_all_features"] = [_attempt(armourer.arm(all_rows, everything), test_rows)]
 
-    hashes, fold_features, trials, baseline_trials = baseline.row_hashes(), [], [], []
+    hashes, fold_features = baseline.row_hashes(), []
     for done, fold in enumerate(protocol, start=1):
-        progress.advance("Selecting and testing", done, len(protocol) + 1)
+        progress.advance(_TASK, done, len(protocol) + 1)
         held_out = HeldOut.of_fold(data, hashes, *fold)
         fold_features.append(fit_selector(data, fold.train, method, settings).features_)
-        trials.append(try_out(train(data, fold.train, fold_features[-1], classifier, settings), held_out))
-        baseline_trials.append(try_out(train(data, fold.train, everything, classifier, settings), held_out))
+        attempts["cv"].append(_attempt(armourer.arm(fold.train, fold_features[-1]), held_out))
+        attempts["cv_all_features"].append(_attempt(armourer.arm(fold.train, everything), held_out))
 
-    named = [("test", None if test is None else test.sources), ("method", method), ("classifier", classifier)]
+    assessed = {key: assess([one.trial for one in own], data.benign) for key, own in attempts.items()}
+    points = {key: operating_points(own, data.benign) for key, own in attempts.items()}
+    named = [
+        ("test", None if test is None else test.sources),
+        ("method", method),
+        ("classifier", classifier),
+        ("false_alarms", false_alarms),
+        ("family_folds", None if family_folds == FAMILY_FOLDS else family_folds),
+    ]
     return RunResult(
         features=selector.features_,
         n_all_features=len(everything),
         fraction_of_features=len(selector.features_) / len(everything),
-        cv=assess(trials, data.benign),
-        cv_all_features=assess(baseline_trials, data.benign),
-        test=on_test,
-        test_all_features=on_test_with_all,
+        cv=assessed["cv"],
+        cv_all_features=assessed["cv_all_features"],
+        test=assessed.get("test"),
+        test_all_features=assessed.get("test_all_features"),
+        promise=final.trained.detector.alarm.promise if final.trained.detector.alarm else None,
+        operating_points={key: own for key, own in points.items() if own},
+        left_out_families=leave_families_out(armourer, method, family_folds),
+        test_families=None
+        if test is None
+        else seen_and_unseen(data, test, attempts["test"][0].trial.predicted),
         fold_features=fold_features,
         trace=getattr(selector, "trace_", ()),
         method=method,
@@ -120,8 +158,12 @@ def run(
         select_seconds=select_seconds,
         command=command_line("run", data, named, settings),
         versions=versions(),
-        detector=final.detector,
+        detector=final.trained.detector,
     )
+
+
+def _attempt(armed: Armed, held_out: HeldOut) -> Attempt:
+    return Attempt(try_out(armed.trained, held_out), armed.promises)
 
 
 def _test_rows(test: Dataset, data: Dataset, baseline: Table) -> HeldOut:

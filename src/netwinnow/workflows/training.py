@@ -43,6 +43,6 @@ def train(
     fitted = make_classifier(classifier, settings.seed, settings.jobs).fit(table, labels)
     seconds = perf_counter() - started
     # Live traffic is mostly benign, so that is what it should resemble.
-    benign_rows = np.flatnonzero(np.isin(labels.names, data.benign)[labels.codes])
+    benign_rows = np.flatnonzero(labels.among(data.benign))
     profile = Profile.of(table.conform(fitted.schema_).take(benign_rows if len(benign_rows) else ALL_ROWS))
     return Trained(Detector(fitted, classifier, data.benign, data.origin, profile), seconds)
