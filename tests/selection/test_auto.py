@@ -82,3 +82,9 @@ def test_transform_keeps_the_kind_of_frame(flows, make_frame):
     selector = nw.AutoSelector(2).fit(X, flows.y)
     assert type(selector.transform(X)) is type(X)
     assert list(selector.transform(X).columns) == selector.features_ == list(selector.get_feature_names_out())
+
+
+def test_backups_fill_the_spare_places_with_a_second_view(flows):
+    found = set(nw.AutoSelector(8, backups=True).fit(flows.X, flows.y).features_)
+    assert len(found) == 8
+    assert found >= {*RELEVANT, "half_open_count", "distinct_services"}

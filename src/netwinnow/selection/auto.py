@@ -10,7 +10,7 @@ from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import positive_class
 from netwinnow.scoring.metrics import DEFAULT_METRIC, Metric
 from netwinnow.selection.base import Problem, Selector
-from netwinnow.selection.constraints import FeatureList
+from netwinnow.selection.constraints import Constraints, FeatureList
 from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.objectives.tree import TreeObjective
 from netwinnow.selection.searches.forward import forward_sizes
@@ -45,6 +45,8 @@ class AutoSelector(Selector):
         drop: Features that must not be.
         metric: What to maximise; see `Metric`.
         folds: Folds of the inner cross-validation.
+        backups: Whether to fill the places left under `max_features` with a second subset, searched for
+            without the first. A new attack that hides from one subset may show in the other.
 
     Attributes:
         features_: The chosen names.
@@ -61,6 +63,7 @@ class AutoSelector(Selector):
         drop: FeatureList = None,
         metric: str = DEFAULT_METRIC,
         folds: int = 5,
+        backups: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -69,6 +72,7 @@ class AutoSelector(Selector):
         self.drop = drop
         self.metric = metric
         self.folds = folds
+        self.backups = backups
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -87,6 +91,8 @@ class AutoSelector(Selector):
 
         trace = thread_map(judge, masks, self.n_jobs)
         subset = _confirm(evaluator, objective, masks[_smallest_near_best(trace, len(names))])
+        if self.backups and self.max_features is not None:
+            subset = subset | _second_subset(evaluator, objective, subset)
         chosen = judge(subset)
         self.trace_ = tuple(sorted({*trace, chosen}, key=lambda point: len(point.features)))
         self.score_, self.n_evaluations_ = chosen.score, evaluator.n_evaluations
@@ -104,6 +110,17 @@ def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
             to_beat, last_gain = score + objective.standard_error(np.flatnonzero(subset)), size
         if score == 1 or size - last_gain >= _PATIENCE:
             return
+
+
+def _second_subset(first: Evaluator, objective: TreeObjective, taken: Bools) -> Bools:
+    nothing, room = np.zeros_like(taken), first.constraints.max_size - int(taken.sum())
+    if room == 0:
+        return nothing
+    evaluator = Evaluator(
+        objective, Constraints(nothing, first.constraints.allowed & ~taken, room), first.n_jobs
+    )
+    _trace(evaluator, objective)
+    return evaluator.best_by_size[max(evaluator.best_by_size)][1]
 
 
 def _smallest_near_best(trace: list[TracePoint], n_features: int) -> int:

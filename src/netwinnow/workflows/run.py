@@ -93,6 +93,8 @@ def run(
         options: The fields of `Settings`, such as `max_features`, `folds` and `seed`.
     """
     settings = Settings(**options)
+    if method == "auto" and false_alarms and settings.max_features:
+        method = "auto[backups=true]"  # spare places are best spent on attacks that training has not seen
     check_count("The number of family folds", family_folds, least=0)
     make_classifier(classifier)  # a misspelt name should not have to wait for the search
     data = data if isinstance(data, Dataset) else read(data)
