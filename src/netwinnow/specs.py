@@ -1,8 +1,10 @@
 """Names with parameters in brackets, as in `pso:cfs[particles=50,iterations=20]`."""
 
+import math
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 from netwinnow.errors import InputError, choose
@@ -33,6 +35,19 @@ def check_count(name: str, value: object, least: int = 1) -> None:
     """Refuse anything but a whole number of `least` or more."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < least:
         raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+
+
+def check_number(name: str, value: object, least: float = 0, most: float = math.inf) -> None:
+    """Refuse anything but a finite number from `least` to `most`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(number := float(value)) and least <= number <= most):  # type: ignore[arg-type]
+        wanted = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+        raise InputError(f"{name} must be a number {wanted}, not {value!r}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}.")
 
 
 def _parse_value(text: str) -> Any:

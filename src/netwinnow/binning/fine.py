@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Array, Bools, Floats, Int32s, UInt8s
+from netwinnow.arrays import Array, Bools, Floats, Int32s, UInt8s, UInt32s
 from netwinnow.data.hashing import group_keys
 from netwinnow.data.table import Schema, Table
 from netwinnow.jit import kernel, lean_kernel
@@ -37,7 +37,7 @@ class Bins:
         """Bin a table that has the training schema, as `codes[row, column]`."""
         codes = np.empty((len(self.cuts), len(table)), np.uint8)
         for column, cuts in enumerate(self.cuts):
-            _assign_bins(table.values(column), cuts, codes[column])
+            assign_bins(table.values(column), cuts, codes[column])
         return codes.T  # a node reads one column for many rows
 
     def check(self, schema: Schema) -> None:
@@ -63,7 +63,7 @@ def fit_bins(table: Table, n_jobs: int | None = None) -> tuple[Bins, Binned]:
         else:
             cuts = _numeric_cuts(distinct, groups.sizes)
         bin_of_group = np.empty(len(distinct), np.uint8)
-        _assign_bins(distinct, cuts, bin_of_group)
+        assign_bins(distinct, cuts, bin_of_group)
         _spread(bin_of_group, groups.of_row, codes[column])
         return cuts
 
@@ -99,7 +99,7 @@ def _worthiest_cuts(values: Floats, counts: Int32s) -> Array:
 
 
 @kernel
-def _assign_bins(values: Floats, cuts: Floats, bins: UInt8s) -> None:
+def assign_bins(values: Floats, cuts: Floats, bins: UInt8s | UInt32s) -> None:
     """Binary search on a block of rows in step: no branch to mispredict, and the compiler vectorises it."""
     below = np.empty(256, np.uint64)
     for start in range(0, len(values), len(below)):

@@ -56,5 +56,26 @@ class Classifier(ClassifierMixin, TableEstimator, ABC):
         return self.classes_[likeliest]
 
 
+def require(sound: object, what: str) -> None:
+    """For a model's `check`."""
+    if not sound:
+        raise ValueError(f"{what} are not valid")
+
+
+def bounded(*arrays: Array | float, limit: float = 1e30) -> bool:
+    """Whether all values are numbers small enough that sums and products of a few stay finite."""
+    return all((np.abs(array) <= limit).all() for array in arrays)
+
+
+def within(indices: Array, length: int) -> bool:
+    return bool(((indices >= 0) & (indices < length)).all())
+
+
+def marks_spans(starts: Array, n_spans: int, length: int) -> bool:
+    """Whether `starts` cuts `range(length)` into `n_spans` spans, with the end as its last entry."""
+    in_order = starts.shape == (n_spans + 1,) and (starts[1:] >= starts[:-1]).all()
+    return bool(in_order and starts[0] == 0 and starts[-1] == length)
+
+
 def _varies(values: Floats) -> bool:
     return bool((~np.isnan(values) if np.isnan(values[0]) else values != values[0]).any())

@@ -9,6 +9,11 @@ from netwinnow.specs import check_parameters, parse_spec
 # Named by text, so that only the one in use is imported.
 CLASSIFIERS = {
     "forest": "forest:RandomForest",
+    "c45": "c45:C45",
+    "reptree": "reptree:REPTree",
+    "vfi": "vfi:VFI",
+    "naive-bayes": "naive_bayes:NaiveBayes",
+    "knn": "knn:KNN",
 }
 
 

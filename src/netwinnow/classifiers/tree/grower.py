@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Int32s, UInt16s, UInt32s
+from netwinnow.arrays import Floats, Int32s, Ints, UInt16s, UInt32s
 from netwinnow.binning.patterns import Patterns
+from netwinnow.classifiers.tree.gain_ratio import best_ratio, least_side, rate_split
 from netwinnow.classifiers.tree.histogram import Histogram, add_rows, clear, list_bins, new_histogram
 from netwinnow.classifiers.tree.nodes import LEAF, Nodes, Tree, partition
 from netwinnow.classifiers.tree.splitting import (
@@ -19,6 +20,7 @@ from netwinnow.classifiers.tree.splitting import (
 )
 from netwinnow.data.hashing import random_below
 from netwinnow.jit import inline_kernel, lean_kernel
+from netwinnow.specs import check_count
 
 UNLIMITED = 2**31 - 1
 
@@ -30,6 +32,17 @@ class Growth(NamedTuple):
     max_depth: int = UNLIMITED
     min_split: int = 2
     min_leaf: int = 1
+    gain_ratio: bool = False  # choose as C4.5 does
+    min_ratio: float = 0.0
+
+
+def growth_limits(max_depth: int | None, min_samples_leaf: int) -> Growth:
+    """From an estimator's parameters, which are checked."""
+    depth = UNLIMITED if max_depth is None else max_depth
+    check_count("max_depth", depth)
+    check_count("min_samples_leaf", min_samples_leaf)
+    min_leaf = min(int(min_samples_leaf), UNLIMITED)
+    return Growth(max_depth=min(int(depth), UNLIMITED), min_split=2 * min_leaf, min_leaf=min_leaf)
 
 
 class _Scratch(NamedTuple):
@@ -39,12 +52,14 @@ class _Scratch(NamedTuple):
     counted: UInt32s  # those that the histogram holds
     classes: UInt16s
     waiting: Int32s  # node, start, stop and depth of the nodes put off
+    splits: Ints  # for the gain ratio: each feature's best split
+    merits: Floats  # and how it was rated
 
 
 class Grower:
     """Grows trees on one set of patterns, reusing its memory. Each thread needs its own.
 
-    A node takes the split of lowest entropy, and the first feature drawn wins a tie.
+    A node takes the split of lowest entropy, or of highest gain ratio. The first feature drawn wins a tie.
     """
 
     def __init__(self, patterns: Patterns, n_classes: int) -> None:
@@ -58,7 +73,8 @@ class Grower:
         rows, spare = np.empty((2, n_rows), np.uint32)
         features, counted = np.empty((2, n_features), np.uint32)
         classes, waiting = np.empty(n_classes, np.uint16), np.empty((n_rows, 4), np.int32)
-        self._scratch = _Scratch(rows, spare, features, counted, classes, waiting)
+        splits, merits = np.empty((n_features, 3), np.int64), np.empty((n_features, 2))
+        self._scratch = _Scratch(rows, spare, features, counted, classes, waiting, splits, merits)
 
     def grow(self, weights: Int32s, growth: Growth, seed: int = 0) -> Tree:
         """Grow a tree on the patterns of positive weight."""
@@ -194,10 +210,22 @@ def _choose_split(
             add_rows(histogram, patterns, weights, rows, scratch.counted[already:n_counted], 1)
         for feature in features[first:last]:
             categorical = patterns.categorical[feature]
-            split = best_split(splitter, histogram, feature, categorical, totals, classes, growth.min_leaf)
-            if split.cost < best.cost:
+            least = least_side(totals, categorical, growth.min_leaf) if growth.gain_ratio else growth.min_leaf
+            split = best_split(splitter, histogram, feature, categorical, totals, classes, least)
+            if growth.gain_ratio:
+                kept, merit = scratch.splits[feature], scratch.merits[feature]
+                kept[0], kept[1], kept[2] = split.cost, split.ordering, split.n_left_bins
+                gain, ratio = rate_split(splitter, histogram, split, categorical, totals, classes, least)
+                merit[0], merit[1] = gain, ratio
+            elif split.cost < best.cost:
                 best = split
                 if best.cost == 0:
                     break
+        if growth.gain_ratio:
+            chosen = best_ratio(scratch.merits, features[:last], growth.min_ratio)
+            if chosen >= 0:
+                best = Split(
+                    scratch.splits[chosen, 0], chosen, scratch.splits[chosen, 1], scratch.splits[chosen, 2]
+                )
         first, last = last, last + 1
     return best, n_counted

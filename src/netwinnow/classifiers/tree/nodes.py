@@ -55,13 +55,13 @@ def partition(codes: UInt8s, rows: UInt32s, spare: UInt32s, nodes: Nodes, node: 
 
 @lean_kernel
 def route(
-    nodes: Nodes, codes: UInt8s, rows: UInt32s, spare: UInt32s, stack: Int32s, leaf_of_row: Int32s
+    nodes: Nodes, codes: UInt8s, rows: UInt32s, spare: UInt32s, stack: Int32s, leaf_of_row: Int32s, root: int
 ) -> None:
-    """Find the leaf of each of `rows`, which get reordered. All rows pass a node together.
+    """Find the leaf below `root` of each of `rows`, which get grouped by leaf. All rows pass a node together.
 
     `spare` is as long as `rows`, and `stack` comes from `new_stack`.
     """
-    node, start, stop, waiting = 0, 0, len(rows), 0
+    node, start, stop, waiting = root, 0, len(rows), 0
     while True:
         while nodes.feature[node] != LEAF:
             middle = start + partition(codes, rows[start:stop], spare, nodes, node)
@@ -91,5 +91,5 @@ def find_leaves(nodes: Nodes, codes: UInt8s, rows: Array | None = None) -> Int32
     """The leaf of each row of `codes[row, column]`. Given `rows`, the other entries are undefined."""
     order = np.arange(len(codes), dtype=np.uint32) if rows is None else rows.astype(np.uint32)
     leaf_of_row = np.empty(len(codes), np.int32)
-    route(nodes, codes, order, np.empty_like(order), new_stack(), leaf_of_row)
+    route(nodes, codes, order, np.empty_like(order), new_stack(), leaf_of_row, 0)
     return leaf_of_row

@@ -130,7 +130,7 @@ def _vote(
         own = Nodes(nodes.feature[first:], nodes.rule[first:], nodes.child[first:], nodes.sets[first_set:])
         for i in range(len(ballot.patterns)):
             ballot.order[i] = ballot.patterns[i]
-        route(own, codes, ballot.order, ballot.spare, ballot.stack, ballot.leaf_of_pattern)
+        route(own, codes, ballot.order, ballot.spare, ballot.stack, ballot.leaf_of_pattern, np.int64(0))  # type: ignore[arg-type]
         for row in rows:
             outcome = np.uint32(own.child[np.uint32(ballot.leaf_of_pattern[pattern_of_row[row]])])
             if outcome < n_classes:

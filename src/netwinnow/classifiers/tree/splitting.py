@@ -94,7 +94,7 @@ def best_split(
     for ordering in range(n_orderings):
         order = histogram.occupied[feature][: histogram.n_occupied[feature]]
         if categorical or ordering > 0:
-            _order_bins(splitter, counts, order, categorical, classes, ordering)
+            order_bins(splitter, counts, order, categorical, classes, ordering)
             order = splitter.order[: len(order)]
         if len(classes) == 2:
             cost, n_left_bins = _scan_two(splitter.n_log_n, counts, order, totals, classes, min_leaf)
@@ -124,7 +124,7 @@ def write_split(
     """
     counts = histogram.counts[split.feature]
     occupied = histogram.occupied[split.feature][: histogram.n_occupied[split.feature]]
-    _order_bins(splitter, counts, occupied, categorical, classes, split.ordering)
+    order_bins(splitter, counts, occupied, categorical, classes, split.ordering)
     order = splitter.order[: len(occupied)]
     left[:] = 0
     right[:] = 0
@@ -150,7 +150,7 @@ def write_split(
 
 
 @inline_kernel
-def _order_bins(
+def order_bins(
     splitter: Splitter, counts: Int32s, occupied: UInt8s, categorical: bool, classes: UInt16s, ordering: int
 ) -> None:
     order, shares = splitter.order, splitter.shares
