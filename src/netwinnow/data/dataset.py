@@ -38,6 +38,7 @@ class Dataset:
         groups: Each row's file, where there are several.
         time: Each row's time, in seconds.
         excluded: Columns that are not features, each with its reason.
+        allowed: Columns that are features because the user allowed them.
         sources: The files that were read.
         notes: What the reader decided on the user's behalf.
     """
@@ -54,6 +55,7 @@ class Dataset:
     time: Array | None = None
     origin: Origin = field(default_factory=Origin)
     excluded: dict[str, str] = field(default_factory=dict)
+    allowed: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

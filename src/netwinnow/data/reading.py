@@ -1,31 +1,25 @@
-"""From files to a Dataset."""
+"""From files or frames to a Dataset."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import get_args
 
+import numpy as np
 import polars as pl
-from xopen import xopen
 
+from netwinnow.data import leaks, targets
+from netwinnow.data.columns import Coded
 from netwinnow.data.dataset import Dataset, Origin, Target
-from netwinnow.data.labels import ATTACK, BENIGN_NAMES, NORMAL, Labels
-from netwinnow.data.layouts import named_layout
-from netwinnow.data.readers.arff import read_arff
-from netwinnow.data.readers.delimited import read_delimited
+from netwinnow.data.gathering import RawTable, gather
+from netwinnow.data.gathering import Source as Source
+from netwinnow.data.labels import Labels
+from netwinnow.data.layouts import Layout, layout_of_classes, named_layout
+from netwinnow.data.names import match_names, name_key
+from netwinnow.data.screening import as_time, check_all_files_have, row_times, screen, settler_for
+from netwinnow.data.table import Feature, Schema
+from netwinnow.data.targets import Classes, class_key, plain_name
 from netwinnow.errors import InputError, choose, listing
-from netwinnow.files import PathLike
-
-Source = PathLike | Sequence[PathLike] | pl.DataFrame
-
-
-def read_frame(path: PathLike) -> pl.DataFrame:
-    """Every column of a file, typed. It needs no label."""
-    try:
-        with xopen(path, "rb", threads=0) as file:
-            content = file.read()
-        return read_arff(content) if content.lstrip()[:1] in (b"@", b"%") else read_delimited(content)
-    except (OSError, EOFError, ValueError, IndexError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"Cannot read {path}: {str(error).splitlines()[0]}.") from error
+from netwinnow.specs import parse_spec
 
 
 def read(
@@ -36,55 +30,188 @@ def read(
     normal: Sequence[str] = (),
     allow: Sequence[str] = (),
 ) -> Dataset:
-    """Read labelled traffic from one file, several, or a frame.
+    """Read labelled traffic, leaving out the columns that would give the label away.
 
     Args:
+        source: A file, a folder, "-" for standard input, a list of those, or a Polars or pandas frame.
         label: The column that holds the classes, if it is not plain.
         target: `binary` (the default where a benign class is known), `category` or `label`.
         normal: The classes that are not attacks, if they are not plain.
         allow: Left-out columns that may be features after all.
     """
-    if isinstance(source, pl.DataFrame):
-        frame, paths = source, []
-    else:
-        paths = [source] if isinstance(source, str | os.PathLike) else list(source)
-        frame = pl.concat([read_frame(path) for path in paths], how="vertical_relaxed", rechunk=True)
-    label = label or next((name for name in frame.columns if name.lower() in ("label", "class")), None)
-    if label is None:
-        raise InputError(f"Which column is the label? Give --label, one of: {listing(frame.columns)}.")
-    choose("label column", label, dict.fromkeys(frame.columns))
-    layout = named_layout(frame.columns)
-    spelled = Labels.from_series(frame[label])
-    types = spelled.rename(lambda name: name.removesuffix("."))
-    benign = tuple(
-        n for n in types.names.tolist() if (n in normal if normal else n.casefold() in BENIGN_NAMES)
-    )
-    target = target or ("binary" if benign else "label")
-    labels = types
-    if target == "binary":
-        labels = types.rename(lambda name: NORMAL if name in benign else ATTACK)
-    elif target == "category":
-        if layout is None:
-            raise InputError("The attack categories of this data are not known. Use --target label.")
-        labels = types.rename(lambda name: layout.category_of.get(name, name))
-    reasons = layout.excluded if layout else {}
-    excluded = {name: why for name, why in reasons.items() if name in frame.columns and name not in allow}
+    if target is not None:
+        choose("target", target, dict.fromkeys(get_args(Target)))
+    normal, allow = ([given] if isinstance(given, str | int) else list(given) for given in (normal, allow))
+    table = gather(source, skip=_identifiers_but([*allow, label or ""]))
+    layout = named_layout(table.columns)
+    label = targets.find_label(table, layout, label)
+    check_all_files_have(table, [label])
+    spelled = targets.read_classes(table, label, layout)
+    layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
+    types = spelled.rename(plain_name)
+    names = types.names.tolist()
+    benign = targets.named_benign(names, normal) if normal else targets.recognise_benign(names, label, layout)
+    if target == "binary" and not benign:
+        raise InputError(f"Which classes are not attacks? Give --normal, from: {listing(names)}.")
+    classes = Classes(types, tuple(benign))
+
+    allowed = match_names(allow, (name for name in table.columns if name != label))
+    screened = screen(table, layout, label, classes, allowed.values())
+    for name in set(allow) - allowed.keys():
+        if not screened.reasons:
+            raise InputError(f"There is no column '{name}' to --allow, and none was left out.")
+        choose("column for --allow", name, screened.reasons)
+    if not screened.features:
+        left_out = f" Left out: {listing(screened.reasons)}; --allow restores one." if screened.reasons else ""
+        raise InputError(f"{table.name} has no feature beside its label.{left_out}")
+    data = _assemble(table, layout, label, spelled, classes, target, screened.features, screened.reasons)
+    return replace(data, allowed=tuple(allowed.values()))
+
+
+def read_like(source: Source, training: Dataset) -> Dataset:
+    """Read test data with the features, types, spellings, label and target of `training`."""
+    table = gather(source, skip=_identifiers_but([*training.X.columns, training.label]))
+    layout = named_layout(table.columns)
+    found = _locate(table, training.X.columns)
+    label = match_names([training.label], table.columns).get(training.label)
+    label = label or targets.find_label(table, layout, None)
+    check_all_files_have(table, [label])
+    known = list(training.classes)
+    spelled = targets.read_classes(table, label, layout, known)
+    layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
+    types = spelled.rename(plain_name)
+    # Training decides about the classes that it had. Others are attacks, unless they are plainly benign.
+    unseen = set(types.names.tolist()) - set(map(plain_name, known))
+    plain = targets.recognise_benign(types.names.tolist(), label, layout) if training.normal else []
+    normal = [name for name in types.names.tolist() if name in training.normal or (name in unseen and name in plain)]
+    if training.target == "binary" and not normal and all(name.isdigit() for name in unseen) and len(unseen) > 1:
+        raise InputError(f"The classes of {table.name} ({listing(types.names)}) are not training's ({listing(known)}).")
+
+    features = _conform(table, layout, training.table.schema, found)
+    why = match_names((name for name in table.columns if name != label and name not in found.values()), training.excluded)
+    reasons = {
+        name: training.excluded[why[name]] if name in why else "not a feature of the training data"
+        for name in table.columns
+        if name != label and name not in found.values()
+    }
+    keys = {reason: key for key, reason in leaks.REASONS.items()}
+    reasons = {name: keys.get(reason, reason) for name, reason in reasons.items()}
+    data = _assemble(table, layout, label, spelled, Classes(types, tuple(normal)), training.target, features, reasons)
+    if data.origin.sensor and training.origin.sensor and _sensor(data.origin) != _sensor(training.origin):
+        raise InputError(
+            f"{table.name} was made by the sensor {_sensor(data.origin)}, but the training data by "
+            f"{_sensor(training.origin)}. Make both with the same settings."
+        )
+    spelling = {class_key(name): name for name in training.labels.names.tolist()}
+    labels = data.labels.rename(lambda name: spelling.get(class_key(name), name))
+    return replace(data, labels=labels, benign=training.benign, allowed=training.allowed)
+
+
+def read_features(source: Source, schema: Schema, note: Callable[[str], None] = lambda _: None) -> pl.DataFrame:
+    """A table's columns named, typed and spelt as in training. It needs no label, and every row stays.
+
+    Args:
+        note: Takes what the reader decided on the user's behalf.
+    """
+    wanted = {name_key(feature.name) for feature in schema}
+    table = gather(source, skip=lambda name: name_key(name) not in wanted)
+    found = _locate(table, [feature.name for feature in schema])
+    frame = pl.DataFrame(_conform(table, named_layout(table.columns), schema, found))
+    for text in table.notes:
+        note(text)
+    return frame
+
+
+def read_frame(source: Source) -> pl.DataFrame:
+    """Every column of a table, typed. Numeric gaps are NaN, and text is String. It needs no label."""
+    table = gather(source)
+    settler = settler_for(table, named_layout(table.columns))
+    return pl.DataFrame([settler.settle_or_keep(column) for column in table.columns.values()])
+
+
+def _identifiers_but(kept: Collection[str]) -> Callable[[str], bool]:
+    """Flow ids and addresses take more memory than all features together, so they are dropped on sight."""
+    keys = set(map(name_key, kept))
+    return lambda name: name_key(name) not in keys and leaks.by_name(name) in ("id", "address")
+
+
+def _locate(table: RawTable, names: Sequence[str]) -> dict[str, str]:
+    found = match_names(names, table.columns)
+    for part in table.parts:
+        if missing := [name for name in names if found.get(name) not in part.columns]:
+            raise InputError(f"{part.name} lacks these columns, which training had: {listing(missing)}.")
+    return found
+
+
+def _conform(table: RawTable, layout: Layout, schema: Schema, found: dict[str, str]) -> list[pl.Series]:
+    settler = settler_for(table, layout)
+
+    def conformed(feature: Feature) -> pl.Series:
+        column = table.columns[found[feature.name]]
+        if feature.categories is not None:
+            return settler.categories(column, feature.categories)
+        is_time = "time" in (leaks.by_name(column.name), leaks.by_words(column))
+        return as_time(column, table, layout) if is_time else settler.numbers(column)
+
+    return [conformed(feature).alias(feature.name) for feature in schema]
+
+
+def _assemble(
+    table: RawTable,
+    layout: Layout,
+    label: str,
+    spelled: Labels,
+    classes: Classes,
+    target: Target | None,
+    features: list[pl.Series],
+    reasons: dict[str, str],
+) -> Dataset:
+    classes = targets.with_other_labels(classes, table, layout, label, [n for n in reasons if reasons[n] == "label"])
+    target = target or ("binary" if classes.normal else "label")
+    labels, benign = classes.as_target(target, layout)
+    time = row_times(table, layout, [name for name, reason in reasons.items() if reason == "time"])
+    groups = None
+    if len({part.name for part in table.parts}) > 1:
+        groups = _groups(Coded(table.part_of_rows(), [part.name for part in table.parts]))
+    X = pl.DataFrame(features)
     return Dataset(
-        X=frame.drop(label, *excluded),
+        X=X,
         labels=labels,
         label=label,
         target=target,
         classes=dict(zip(spelled.names.tolist(), spelled.counts().tolist(), strict=True)),
-        benign=(NORMAL,) if target == "binary" else benign,
-        normal=benign,
-        families=types if len(types.names) > len(labels.names) else None,
-        origin=Origin(layout.name if layout else None),
-        excluded=excluded,
-        sources=tuple(map(str, paths)),
+        benign=benign,
+        normal=classes.normal,
+        families=classes.families(labels),
+        groups=groups,
+        time=time,
+        origin=_origin(table, layout),
+        excluded={name: leaks.REASONS.get(why, why) for name, why in reasons.items() if name not in X.schema},
+        sources=table.sources,
+        notes=tuple(table.notes),
     )
 
 
-def read_like(source: Source, training: Dataset) -> Dataset:
-    """Read test data the way that `training` was read: the same features, label and target."""
-    data = read(source, target=training.target, normal=training.normal, allow=training.X.columns)
-    return replace(data, benign=training.benign)
+def _groups(files: Coded) -> Labels | None:
+    names, codes = np.unique(files.words, return_inverse=True)
+    return Labels(codes.astype(np.uint16)[files.codes], names).present() if len(names) < 1 << 16 else None
+
+
+def _origin(table: RawTable, layout: Layout) -> Origin:
+    if layout.mark is None:
+        return Origin(layout.name, layout.sensor)
+    mark = match_names([layout.mark], table.columns)[layout.mark]
+    specs = {word: parse_spec(word) if word else ("no sensor", {}) for word in table.columns[mark].spelled().tally()}
+    (sensor, settings), *others = specs.values()
+    if any(other != (sensor, settings) for other in others):
+        raise InputError(
+            f"The flows of {table.name} come from different sensors or settings, so their features do not mean "
+            f"the same: {listing(word or 'none' for word in specs)}. Make them all with the same settings."
+        )
+    numbers = {name: float(value) for name, value in settings.items() if isinstance(value, int | float)}
+    return Origin(layout.name, sensor, numbers)
+
+
+def _sensor(origin: Origin) -> str:
+    settings = ",".join(f"{name}={value:g}" for name, value in sorted(origin.settings.items()))
+    return f"{origin.sensor}[{settings}]" if settings else str(origin.sensor)

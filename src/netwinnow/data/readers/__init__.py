@@ -1,1 +1,4 @@
-"""One module for each file format. Each gives a frame of typed columns."""
+"""One module for each file format. Each gives a file as batches of rows.
+
+Readers raise InputError with a clause, such as "line 3 is cut short", and `formats` adds the file's name.
+"""

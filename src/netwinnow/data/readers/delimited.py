@@ -1,24 +1,145 @@
-"""Comma-separated text."""
+"""Text separated by commas, semicolons, tabs or pipes, as people save it."""
 
 import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
 
 import polars as pl
 
-from netwinnow.data.layouts import headerless_layout
-from netwinnow.data.readers.cells import typed
+from netwinnow.data import cells
+from netwinnow.data.limits import check_columns
+from netwinnow.data.names import UNNAMED, column_names, fold
+from netwinnow.data.readers.batch import Batch
+from netwinnow.data.readers.header import HEAD_ROWS, find_header, usual_width
+from netwinnow.data.readers.rows import BadLineError, Dialect, Row, RowParser
 from netwinnow.errors import InputError
 
-
-def read_delimited(content: bytes) -> pl.DataFrame:
-    layout = headerless_layout(next(csv.reader([content.partition(b"\n")[0].decode()])))
-    names = list(layout.columns) if layout else None
-    cells = pl.read_csv(
-        content, has_header=not layout, new_columns=names, infer_schema=False, null_values="?"
-    )
-    check_row_lengths(cells)
-    return pl.DataFrame([typed(column).alias(column.name.strip()) for column in cells.rechunk()])
+_SEPARATORS = "\t;|,"  # in a tie the comma loses, as it may be a decimal one
+_HEAD = re.compile(rb"(?:.*\n?){0,%d}" % (4 * HEAD_ROWS))
+_LONGEST_CELL_IN_LINES = 1000
 
 
-def check_row_lengths(cells: pl.DataFrame) -> None:
-    if cells.height and cells[-1, -1] is None:
-        raise InputError(f"row {cells.height} is cut short")
+def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
+    blocks = _whole_rows(blocks)
+    first = next(blocks)
+    head = _HEAD.match(first)[0].decode()  # type: ignore[index]
+    separator, ends, rows = _split_head(head)
+    header = find_header(rows)
+    sample = [row for row in rows[header.start :] if len(row) > 1]
+    given = header.names + [""] * (usual_width(sample)[0] - len(header.names)) * all(not row[-1] for row in sample)
+    names, skipped = column_names(given), ends[header.start - 1] if header.start else 0
+    notes = list(header.notes)
+    decimal_comma = _has_decimal_commas(sample)
+
+    def clean(text: pl.DataFrame) -> pl.DataFrame:
+        rows = without_headers(text, given)
+        if rows.height < text.height:
+            notes.append("Skipped lines that repeat the header.")
+        return pl.DataFrame(map(_with_decimal_points, rows)) if decimal_comma else rows
+
+    named = [place for place, name in enumerate(names, start=1) if not name.startswith(UNNAMED)]
+    dialect = Dialect(separator, partial(_split, separator, notes), quote='"')
+    schema = dict.fromkeys(names, pl.String) if decimal_comma else _guess_types(names, sample)
+    parser = RowParser(schema, dialect, skipped + 1, max(named, default=None), clean)
+    for block in chain(first.split(b"\n", skipped)[skipped:] or [b""], blocks):
+        for frame in parser.parse(block):
+            yield Batch(frame, notes=tuple(notes))
+            notes.clear()
+
+
+def _split_head(head: str) -> tuple[str, list[int], list[list[str]]]:
+    """The separator that gives most rows one width; the line on which each row ends; and the rows."""
+    tried = {}
+    for separator in filter(head.__contains__, _SEPARATORS):
+        check_columns(head.partition("\n")[0].count(separator) + 1)
+        reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
+        ends, rows = [], []
+        with suppress(csv.Error):  # the parser will name the line
+            for row in islice(reader, 2 * HEAD_ROWS):
+                ends.append(reader.line_num)
+                rows.append(row)
+        tried[separator] = separator, ends, rows
+    best = max(tried.values(), key=lambda split: usual_width(split[2])[1], default=None)
+    if best is None or not usual_width(best[2])[1]:
+        raise InputError("it is not a table: its lines have no commas, semicolons, tabs or pipes between cells")
+    return best
+
+
+def _split(separator: str, notes: list[str], text: str) -> Iterator[tuple[int, Row]]:
+    # Strict reading finds a quote that was left open, but would refuse padding after a closed one.
+    padded = re.compile(rf'(?<=[^{re.escape(separator)} \n]") +(?={re.escape(separator)}|$)', re.MULTILINE)
+    reader = csv.reader(io.StringIO(padded.sub("", text)), delimiter=separator, skipinitialspace=True, strict=True)
+    offset = 0
+    try:
+        for row in reader:
+            if len(row) == 1 and row[0].startswith(("#", "```")):
+                notes[:] = {*notes, "Skipped lines that are comments."}
+            elif any(cell.strip(" \t\x1a") for cell in row):
+                yield offset, row
+            offset = reader.line_num
+    except csv.Error as error:
+        raise BadLineError(offset, f"has a quote that is not closed, or too long a cell ({error})") from None
+
+
+def _whole_rows(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Move a row to the next block if a quoted cell in it goes on there."""
+    rest = b""
+    for block in blocks:
+        block, rest = rest + block, b""
+        end, is_open = len(block), b'"' in block and block.count(b'"') % 2
+        for _ in range(_LONGEST_CELL_IN_LINES if is_open else 0):
+            start = block.rfind(b"\n", 0, end - 1) + 1
+            if not start:
+                break
+            if block.count(b'"', start, end) % 2:
+                is_open = not is_open
+            if not is_open:
+                block, rest = block[:start], block[start:]
+                break
+            end = start
+        yield block
+    if rest:
+        yield rest
+
+
+def _guess_types(names: list[str], sample: list[list[str]]) -> dict[str, type[pl.DataType]]:
+    """A guess that only saves time: a block that does not fit is read again as text."""
+    schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
+    for name, column in zip(names, zip(*sample, strict=False), strict=False):
+        for kind, parse in ((pl.Float64, float), (pl.Int64, int)):
+            with suppress(ValueError):
+                for cell in filter(None, set(column) - {name}):
+                    parse(cell)
+                schema[name] = kind
+    return schema
+
+
+def _has_decimal_commas(sample: list[list[str]]) -> bool:
+    words = set(chain.from_iterable(sample))
+    return cells.comma_meanings(words) == {"decimal"} and not any(map(cells.has_decimal_point, words))
+
+
+def _with_decimal_points(column: pl.Series) -> pl.Series:
+    text = column.str.strip_chars().str.replace_all(r"(\d)[ \xa0\u202f](\d{3})", "$1$2")
+    is_number = text.str.contains(f"^({cells.DECIMAL_COMMA}|{cells.THOUSANDS_POINTS})$").fill_null(False)
+    return text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True).zip_with(is_number, column)
+
+
+def without_headers(text: pl.DataFrame, header: list[str]) -> pl.DataFrame:
+    """Files that were joined end to end repeat their header."""
+    names = [fold(name) for name in header]
+    place = next((place for place, name in enumerate(names) if name and not cells.is_number(name)), 0)
+    words = text.to_series(place).str.strip_chars(" \ufeff").str.to_lowercase()
+    suspects = words.is_in([name for name in names if name]).arg_true()
+    repeats = []
+    for row, found in zip(suspects, text[suspects].iter_rows(), strict=True):
+        folded = [fold(cell or "") for cell in found]
+        if folded == names:
+            repeats.append(row)
+        elif sorted(folded) == sorted(names):
+            raise InputError("its header comes again with the columns in another order. Give each part as a file")
+    return text.filter(~pl.int_range(pl.len()).is_in(repeats)) if repeats else text

@@ -1,0 +1,53 @@
+"""Excel workbooks."""
+
+import io
+import re
+from collections.abc import Iterator
+from zipfile import ZipFile
+
+import polars as pl
+
+from netwinnow.data.limits import check_expansion
+from netwinnow.data.names import column_names
+from netwinnow.data.readers.batch import Batch
+from netwinnow.data.readers.delimited import without_headers
+from netwinnow.data.readers.header import HEAD_ROWS, find_header
+from netwinnow.errors import InputError
+
+WORKBOOK = "xl/workbook.xml"
+
+
+def read_excel(content: bytes) -> Iterator[Batch]:
+    """The largest visible sheet. Formulas count as their saved values."""
+    import fastexcel
+
+    _check_extent(content)
+    try:
+        book = fastexcel.read_excel(content)
+        sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
+        sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
+        text = pl.DataFrame(sheet)
+        header = find_header([[cell or "" for cell in row] for row in text.head(HEAD_ROWS).iter_rows()])
+        names = column_names(header.names)
+        # As text, Excel's numbers lose digits.
+        exact = pl.DataFrame(book.load_sheet(sheet.name, header_row=None, dtypes="float"))
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"it is a damaged workbook ({str(error).splitlines()[0]}). Save it again") from error
+    columns = [
+        numbers.cast(pl.String).zip_with(words.str.contains(r"^-?\d+\.\d+$").fill_null(False), words).alias(name)
+        for name, words, numbers in zip(names, text, exact, strict=True)
+    ]
+    notes = (f"Read the sheet '{sheet.name}', the largest of {len(sheets)}.",) if len(sheets) > 1 else ()
+    yield Batch(without_headers(pl.DataFrame(columns)[header.start :], header.names), notes=(*notes, *header.notes))
+
+
+def _check_extent(content: bytes) -> None:
+    """A sheet is loaded as a full grid, so one cell in a far corner could ask for all memory."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        check_expansion(sum(member.file_size for member in archive.filelist), len(content))
+        for name in filter(lambda name: "sheet" in name.lower(), archive.namelist()):
+            xml = archive.read(name)
+            columns = {*re.findall(rb"""\sr=["']([A-Za-z]{1,9})\d""", xml)}
+            rows = {*re.findall(rb"""\sr=["'][A-Za-z]*(\d{1,18})""", xml)}
+            width = max((sum((c & 31) * 26**i for i, c in enumerate(letters[::-1])) for letters in columns), default=0)
+            check_expansion(8 * width * max(map(int, rows), default=0), len(content))

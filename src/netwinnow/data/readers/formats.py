@@ -1,0 +1,172 @@
+"""Opening a file of any format. Its content decides, whatever its name."""
+
+import io
+import lzma
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+import polars as pl
+from xopen import xopen
+
+from netwinnow.data.limits import check_expansion
+from netwinnow.data.readers import arff, excel, frames, json_lines, suricata, text, zeek
+from netwinnow.data.readers.batch import Batch
+from netwinnow.data.readers.delimited import read_delimited
+from netwinnow.errors import InputError
+
+STANDARD_INPUT = "-"
+
+_ZIP, _PARQUET = (b"PK\3\4", b"PK\5\6"), b"PAR1"
+_NOT_TABLES = {
+    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d|\n\r\r\n....(\x4d\x3c|\x1a\x2b)": (
+        "a packet capture. Make a table of it with `netwinnow flows`"
+    ),
+    rb"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as .xlsx or CSV",
+    rb".{257}ustar|7z\xbc\xaf|Rar!": "a tar, 7z or rar archive. Unpack it first",
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ": "compressed twice. Unpack it first",
+    rb"%PDF-": "a PDF document, not a table",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table. Did a download fail?",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
+}
+_PAPERWORK = re.compile(r"(readme|licen[cs]e).*|.*\.(md|pdf|html?|docx?|png|jpe?g|names|nwm|py|ipynb)", re.IGNORECASE)
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error)
+
+
+@dataclass
+class Member:
+    """One table: a file, or a file in a zip. Its batches must be read before the next member is opened.
+
+    Attributes:
+        ends_in_mid_line: Known once the batches are read.
+    """
+
+    name: str
+    batches: Iterator[Batch]
+    ends_in_mid_line: bool = False
+
+
+def is_data_file(path: PurePath) -> bool:
+    """Whether a file in a folder or a zip, by its path within, is worth reading."""
+    return not any(part.startswith((".", "_", "~$")) for part in path.parts) and not _PAPERWORK.fullmatch(path.name)
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Whatever goes wrong in the block becomes an InputError that names the file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot read {name}: {error}{'' if str(error).endswith('?') else '.'}") from error
+    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from error
+    except UnicodeError as error:
+        raise InputError(f"Cannot read {name}: it is cut off, or mixes encodings. Save it as UTF-8.") from error
+    except (*_DAMAGE, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        detail = str(error).partition("\n")[0][:200]
+        raise InputError(f"Cannot read {name}: it is damaged or cut off ({detail}). Copy it again.") from error
+
+
+def open_members(name: str) -> Iterator[Member]:
+    path = Path(name)
+    if name != STANDARD_INPUT and (path.is_file() or not path.exists()):
+        yield from _members(path, name)
+        return
+    with TemporaryDirectory() as folder:  # zips and Parquet are read from their end, which a pipe cannot do
+        copy = Path(folder, "input")
+        with copy.open("wb") as spool, sys.stdin.buffer if name == STANDARD_INPUT else path.open("rb") as pipe:
+            shutil.copyfileobj(pipe, spool)
+        yield from _members(copy, "standard input" if name == STANDARD_INPUT else name)
+
+
+def _members(path: Path, name: str) -> Iterator[Member]:
+    with blaming(name), path.open("rb") as file:
+        magic, size = file.peek(4)[:4], path.stat().st_size
+        if magic == _PARQUET:
+            yield Member(name, frames.read_parquet(path, size))
+        elif magic in _ZIP and excel.WORKBOOK not in (archive := ZipFile(file)).namelist():
+            inside = sorted(n for n in archive.namelist() if not n.endswith("/") and is_data_file(PurePath(n)))
+            if not inside or "model.json" in inside:
+                raise InputError("it is a model, not a table" if inside else "it is a zip with no table in it")
+            check_expansion(sum(member.file_size for member in archive.filelist), size)
+            for inner in inside:
+                with archive.open(inner) as packed:
+                    yield _member(f"{name}/{inner}" if len(inside) > 1 else name, packed, file, size)
+        else:
+            # Without the name, which may promise a compression that the file does not have.
+            with open(file.fileno(), "rb", closefd=False) as unnamed:
+                unnamed.seek(0)
+                yield _member(name, unnamed, unnamed, size)
+
+
+def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
+    def chunks() -> Iterator[bytes]:
+        expanded = 0
+        with xopen(packed, "rb", threads=0) as stream:
+            while chunk := stream.read(text.CHUNK_BYTES):
+                expanded += len(chunk)
+                check_expansion(expanded, file.tell())
+                member.ends_in_mid_line = chunk.rstrip(b"\0")[-1:] not in b"\r\n"
+                yield chunk
+
+    def batches() -> Iterator[Batch]:
+        n_cells = 0
+        for batch in _batches(chunks(), size):
+            n_cells += batch.frame.height * batch.frame.width
+            check_expansion(n_cells, size)
+            yield replace(batch, frame=zeek.unglue_labels(batch.frame))
+
+    member = Member(name, batches())
+    return member
+
+
+def _batches(chunks: Iterator[bytes], size: int) -> Iterator[Batch]:
+    first = next(chunks, b"")
+    for magic, what in _NOT_TABLES.items():
+        if re.match(magic, first[:1024], re.DOTALL):
+            raise InputError(f"it is {what}")
+    if first.startswith((_PARQUET, *_ZIP)):
+        content = b"".join((first, *chunks))
+        if first.startswith(_PARQUET):
+            return frames.read_parquet(content, size)
+        if excel.WORKBOOK not in ZipFile(io.BytesIO(content)).namelist():
+            raise InputError("it is a zip inside another archive. Unpack it first")
+        return excel.read_excel(content)
+    return _text_batches(text.line_blocks(chain([first], chunks)))
+
+
+def _text_batches(blocks: Iterator[bytes]) -> Iterator[Batch]:
+    first = next(blocks, b"")
+    start, blocks = first[:65536].lstrip(), chain([first], blocks)
+    if not start:
+        raise InputError("it is empty, or begins with nothing but empty lines")
+    if 10 * len(re.findall(rb"[\0-\x08\x0e-\x1a]", start[:4096])) > len(start[:4096]):
+        raise InputError("it is binary, not a table")
+    if arff.is_arff(first):
+        return arff.read_arff(blocks)
+    if zeek.is_zeek_text(first):
+        return zeek.read_zeek_text(blocks)
+    if re.match(rb"\[\s*[{\]]", start):
+        return _json_batches(iter([json_lines.parse_array(b"".join(blocks))]))
+    return _json_batches(json_lines.record_blocks(blocks)) if re.match(rb'\{\s*["}]', start) else read_delimited(blocks)
+
+
+def _json_batches(blocks: Iterator[list[json_lines.Record]]) -> Iterator[Batch]:
+    example = None
+    for records in filter(None, blocks):
+        example = example or records[0]
+        if suricata.is_eve_record(example):
+            yield suricata.as_batch(records)
+        elif zeek.is_zeek_record(example):
+            yield zeek.as_batch(zeek.zeek_records_as_frame(records))
+        else:
+            yield Batch(json_lines.records_as_frame(records))

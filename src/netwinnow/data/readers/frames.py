@@ -1,0 +1,50 @@
+"""Tables whose columns already have types: Parquet, and frames of Polars or pandas."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import narwhals.stable.v2 as narwhals
+import polars as pl
+
+from netwinnow.data.limits import check_columns, check_expansion
+from netwinnow.data.names import column_names
+from netwinnow.data.readers.batch import Batch
+from netwinnow.errors import InputError
+
+_BATCH_CELLS = 1 << 22
+
+
+def read_parquet(source: Path | bytes, size: int) -> Iterator[Batch]:
+    table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+    schema = table.collect_schema()
+    check_columns(len(schema))
+    rows = table.select(pl.len()).collect().item()
+    check_expansion(rows * len(schema), size)
+    step = max(_BATCH_CELLS // max(len(schema), 1), 1 << 14)
+    for start in range(0, max(rows, 1), step):
+        yield Batch(table.slice(start, step).collect())
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or narwhals.dependencies.is_pandas_dataframe(source)
+
+
+def frame_as_batch(frame: Any) -> Batch:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return Batch(frame.lazy().collect() if isinstance(frame, pl.LazyFrame) else frame)
+    if not frame.shape[1]:
+        raise InputError("it has no columns")
+    names = column_names(frame.columns)
+    return Batch(pl.DataFrame([_from_pandas(name, frame.iloc[:, place]) for place, name in enumerate(names)]))
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    """Through NumPy, so that pyarrow is not needed."""
+    if column.dtype.kind in "mM":
+        return pl.Series(name, column.to_numpy(f"{column.dtype.kind}8[us]"))
+    if column.dtype.kind in "iuf":
+        return pl.Series(name, column.to_numpy(float, na_value=float("nan")) if column.hasnans else column.to_numpy())
+    codes, values = column.factorize()
+    words = pl.Series(name, [None, *(v.decode() if isinstance(v, bytes) else str(v) for v in values)], pl.String)
+    return words.cast(pl.Categorical if column.dtype == "category" else pl.String).gather(codes + 1)

@@ -1,0 +1,145 @@
+"""Lines of separated cells, as a frame. Polars does the work wherever it can be trusted with it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from netwinnow.errors import InputError
+
+Row = Sequence[str | None]
+Splitter = Callable[[str], Iterable[tuple[int, Row]]]
+
+_WIDTHS = (pl.Int64, pl.Float64, pl.String)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """
+    Attributes:
+        split: The slow, exact way: each row of a text, with the number of lines before it.
+        special: Bytes that only `split` understands.
+    """
+
+    separator: str
+    split: Splitter
+    quote: str | None = None
+    gaps: tuple[str, ...] = ()
+    comment: bytes | None = None
+    special: tuple[bytes, ...] = ()
+
+
+class BadLineError(InputError):
+    """Raised by a splitter, which knows only the line's place in its own text."""
+
+    def __init__(self, offset: int, problem: str) -> None:
+        super().__init__(problem)
+        self.offset = offset
+
+
+class RowParser:
+    """Parses successive blocks of one table, as numbers where the blocks so far held numbers.
+
+    Args:
+        line: The number of the first line of the first block.
+        schema: The types to try first. Those given as text stay text.
+        needed: A row may stop after this many cells. By default it needs all.
+        clean: Applied to each block that had to be read as text.
+    """
+
+    def __init__(
+        self,
+        schema: dict[str, type[pl.DataType]],
+        dialect: Dialect,
+        line: int,
+        needed: int | None = None,
+        clean: Callable[[pl.DataFrame], pl.DataFrame] = lambda cells: cells,
+    ) -> None:
+        self._schema, self._dialect, self._line, self._clean = schema, dialect, line, clean
+        self._text = dict.fromkeys(schema, pl.String)
+        self._needed = needed or len(schema)
+
+    def parse(self, block: bytes) -> Iterator[pl.DataFrame]:
+        """Empty lines and comments are skipped. Any other line must have a cell for each column."""
+        comment = self._dialect.comment
+        lines = self._without_idle_lines(block) if comment and comment in block else block
+        frame = self._quickly(lines, self._schema) if self._schema != self._text else None
+        if frame is not None:
+            self._line += frame.height if lines is block else _count(block, "\n")
+            yield frame
+            return
+        cells = self._quickly(lines, self._text)
+        if cells is None:
+            cells = self._quickly(self._without_idle_lines(lines), self._text)
+        for part in self._slowly(block) if cells is None else [cells]:
+            yield self._learn_from(self._clean(part))
+        self._line += _count(block, "\n")
+
+    def _without_idle_lines(self, block: bytes) -> bytes:
+        comment = b"|" + re.escape(self._dialect.comment) + b".*" if self._dialect.comment else b""
+        return re.sub(rb"\n *(?:%b)(?=\n|\Z)" % comment, b"", b"\n" + block)[1:] + b"\n" * block.endswith(b"\n")
+
+    def _quickly(self, block: bytes, schema: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+        """None unless each line is plainly one whole row: Polars pads short rows, and is lax about quotes."""
+        separator, quote = self._dialect.separator, self._dialect.quote
+        quoted = quote is not None and quote.encode() in block
+        if any(mark in block for mark in self._dialect.special) or (quoted and f" {quote}".encode() in block):
+            return None
+        if b"\n\n" in block[:4096]:  # a flood of empty lines would become a huge frame
+            return None
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                schema=schema,
+                separator=separator,
+                quote_char=quote if quoted else None,
+                null_values=list(self._dialect.gaps) or None,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if quoted and frame.height != _count(block, "\n") + (not block.endswith(b"\n")):
+            return None
+        if frame.to_series(-1).has_nulls():
+            texts = [cells for cells in frame if quoted and cells.dtype == pl.String]
+            inside = sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in texts)
+            if _count(block, separator) - inside != frame.height * (frame.width - 1):
+                return None
+        return frame
+
+    def _slowly(self, block: bytes) -> Iterator[pl.DataFrame]:
+        width, rows = len(self._schema), list[Row]()
+        try:
+            for offset, row in self._dialect.split(block.decode()):
+                if len(row) < self._needed:
+                    raise BadLineError(offset, f"is cut short: it has {len(row)} of {width} cells")
+                if any(cell and cell.strip() for cell in row[width:]):
+                    raise BadLineError(offset, f"has {len(row)} cells, but there are {width} columns")
+                rows.append(row if len(row) == width else [*row, *[None] * width][:width])
+                if len(rows) * width > 1 << 20:
+                    yield self._as_frame(rows)
+                    rows = []
+        except BadLineError as error:
+            raise InputError(f"line {self._line + error.offset} {error}. Repair or remove that line") from None
+        yield self._as_frame(rows)
+
+    def _as_frame(self, rows: list[Row]) -> pl.DataFrame:
+        cells = pl.DataFrame(list(zip(*rows, strict=True)) or None, self._text, orient="col")
+        gaps = ["", *self._dialect.gaps]
+        return pl.DataFrame([column.set(column.is_in(gaps), None) for column in cells])
+
+    def _learn_from(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Give each column the first type, from its present one on, that all its cells fit."""
+        typed = []
+        for column in cells:
+            kinds = _WIDTHS[_WIDTHS.index(self._schema[column.name]) :]
+            casts = (column.cast(kind, strict=False) for kind in kinds)
+            typed.append(next(cast for cast in casts if cast.null_count() == column.null_count()))
+        self._schema = {column.name: type(column.dtype) for column in typed}
+        return pl.DataFrame(typed)
+
+
+def _count(block: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))

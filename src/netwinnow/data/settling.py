@@ -1,0 +1,157 @@
+"""Deciding whether a column holds numbers or categories, and making it so."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from netwinnow.arrays import Array
+from netwinnow.data import cells
+from netwinnow.data.columns import Coded, Column, narrowest
+from netwinnow.data.limits import MAX_CATEGORIES
+from netwinnow.data.names import fold
+from netwinnow.errors import InputError, listing
+from netwinnow.text import counted
+
+_STRAY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Settler:
+    """Types the columns of one table.
+
+    Attributes:
+        gaps: Words that mean "no value" in this table's layout, beside the usual ones.
+        has_decimal_points: Whether some column has fractions, which shows that 1,234 is a whole number.
+        place: Names a row, by its position, for a message.
+        note: Takes what was decided on the user's behalf.
+    """
+
+    gaps: Collection[str]
+    has_decimal_points: Callable[[], bool]
+    place: Callable[[int], str]
+    note: Callable[[str], None]
+
+    def settle(self, column: Column) -> pl.Series:
+        return self.numbers(column) if self.is_numeric(column) else self.categories(column)
+
+    def settle_or_keep(self, column: Column) -> pl.Series:
+        """As `settle`, but text stays as it is, however many values it has."""
+        if self.is_numeric(column):
+            return self.numbers(column)
+        codes, words = column.spelled()
+        return pl.Series(column.name, [None if self._is_gap(column, w) else w for w in words], pl.String).gather(codes)
+
+    def _is_gap(self, column: Column, word: str) -> bool:
+        return word in self.gaps or (word in ("", "?") if column.kind == "text" else fold(word) in cells.WORD_GAPS)
+
+    def is_numeric(self, column: Column) -> bool:
+        """Numbers stay numbers beside a few stray words, or beside one placeholder among many values."""
+        if column.kind == "text" or not column.has_words:
+            return column.kind != "text"
+        coded = column.words()
+        numeric, other = Counter[str](), Counter[str]()
+        for word, rows in coded.tally().items():
+            if fold(word) not in cells.NUMBER_GAPS:
+                (numeric if cells.is_number(word) else other)[word] = rows
+        if all(fold(word) in cells.TRUTHS for word in other):
+            return bool(column.has_numbers or numeric or other or all(self._is_gap(column, word) for word in coded.words))
+        plain = pl.Series(column.numbers() if column.has_numbers else [], dtype=pl.Float64).drop_nans()
+        n_numbers = len(plain) + numeric.total()
+        return n_numbers > other.total() and (
+            other.total() <= max(1, _STRAY_SHARE * n_numbers)
+            or plain.n_unique() + len(numeric) > 10 * len(other)
+        )
+
+    def numbers(self, column: Column) -> pl.Series:
+        """Gaps are NaN. So are stray words, with a note."""
+        if not column.has_words:
+            return pl.Series(column.name, column.numbers())
+        coded = column.words()
+        meanings = self._meanings(column, coded)
+        values = np.array([meanings[word] for word in coded.words], np.float64)[coded.codes]
+        if column.has_numbers:
+            values = np.where(coded.codes > 0, values, column.numbers())
+        if strays := [word for word, number in meanings.items() if number is None]:
+            rows = _rows_with(coded, strays)
+            found = f"'{coded.words[coded.codes[rows[0]]][:60]}' in {self.place(rows[0])}"
+            if len(rows) > max(1, np.count_nonzero(~np.isnan(values))):
+                raise InputError(f"Column '{column.name}' should hold numbers, but has words, such as {found}.")
+            self.note(f"Column '{column.name}' holds numbers, so {counted(len(rows), 'word')} in it "
+                      f"became a gap: {found}{', and others' if len(rows) > 1 else ''}.")  # fmt: skip
+        return pl.Series(column.name, values.astype(narrowest(values)))
+
+    def _meanings(self, column: Column, coded: Coded) -> dict[str, float | None]:
+        split = {word: cells.split_unit(word) for word in dict.fromkeys(coded.words)}
+        if units := sorted({unit for _, unit in split.values() if unit}):
+            rows = _rows_with(coded, [word for word, (_, unit) in split.items() if unit])
+            bare = any(cells.is_number(word) and not unit for word, (_, unit) in split.items())
+            if len(units) == 1 and not bare and not column.has_numbers:
+                self.note(f"Column '{column.name}' was read without its unit, {units[0]}.")
+            elif len(rows) == 1:
+                split = {word: (word, "") for word in split}
+            else:
+                raise InputError(
+                    f"Column '{column.name}' mixes units ({listing(units)}), as in {self.place(rows[0])}. "
+                    "Write all its values as plain numbers in one unit."
+                )
+        comma = self._comma(column, coded, {word: number for word, (number, _) in split.items()})
+        return {
+            word: cells.TRUTHS.get(fold(word), cells.parse_number(number, comma))
+            for word, (number, _) in split.items()
+        }
+
+    def _comma(self, column: Column, coded: Coded, numbers: dict[str, str]) -> cells.Comma | None:
+        """What a comma means in a cell such as 1,234, judged by the other cells."""
+        with_comma = [word for word, text in numbers.items() if "," in text and cells.is_number(text)]
+        if not with_comma:
+            return None
+        meanings = cells.comma_meanings(numbers.values())
+        if not meanings and self.has_decimal_points():
+            meanings = {"thousands"}
+        if len(meanings) != 1:
+            row = _rows_with(coded, with_comma)[0]
+            raise InputError(
+                f"In column '{column.name}', '{coded.words[coded.codes[row]]}' in {self.place(row)} could have a "
+                "decimal comma or a thousands separator. Save the numbers without thousands separators, "
+                "and with decimal points."
+            )
+        (meaning,) = meanings
+        self.note(f"Commas in column '{column.name}' were read as {meaning} separators.")
+        return meaning
+
+    def categories(self, column: Column, known: Sequence[str] = ()) -> pl.Series:
+        """Spellings of one category merge: under the `known` one, or else under the commonest."""
+        coded = column.spelled()
+        exact = set(known)
+        words = [
+            word
+            for word, _ in coded.tally().most_common()
+            if word in exact or not self._is_gap(column, word)
+        ]
+        if len(words) > MAX_CATEGORIES and not known:
+            raise InputError(
+                f"Column '{column.name}' has {len(words):,} different words, and the limit is "
+                f"{MAX_CATEGORIES:,} categories. Remove the column."
+            )
+        spelling = {word: word for word in words}
+        if (known or column.kind != "text") and not cells.case_matters(column.name, [*known, *words]):
+            spelling = merge_spellings(words, cells.value_key, known)
+        if not known and (merged := [f"'{word}' as '{to}'" for word, to in spelling.items() if word != to]):
+            self.note(f"In column '{column.name}', read {listing(merged, 5)}.")
+        names = pl.Enum(sorted(set(spelling.values())))
+        return pl.Series(column.name, [spelling.get(word) for word in coded.words], names).gather(coded.codes)
+
+
+def merge_spellings(words: Sequence[str], key: Callable[[str], str], known: Sequence[str] = ()) -> dict[str, str]:
+    """For each word, the first of those with the same key. Known words come first, and stay as they are."""
+    first = {key(word): word for word in reversed([*known, *words])}
+    exact = set(known)
+    return {word: word if word in exact else first[key(word)] for word in words}
+
+
+def _rows_with(coded: Coded, words: Collection[str]) -> Array:
+    chosen = set(words)
+    return np.flatnonzero(np.array([word in chosen for word in coded.words])[coded.codes])
