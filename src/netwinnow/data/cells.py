@@ -12,7 +12,19 @@ Comma = Literal["decimal", "thousands"]
 
 # Among words, "-" and "none" are often real categories, so they are gaps only among numbers.
 WORD_GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
-NUMBER_GAPS = WORD_GAPS | {"-", "--", "\u2013", "\u2014", ".", "none", "nil", "missing", "-nan", "n.a.", "(empty)"}
+NUMBER_GAPS = WORD_GAPS | {
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    ".",
+    "none",
+    "nil",
+    "missing",
+    "-nan",
+    "n.a.",
+    "(empty)",
+}
 TRUTHS = {"false": 0.0, "true": 1.0}
 
 DECIMAL_COMMA = r"[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?"
@@ -80,7 +92,9 @@ def value_key(word: str) -> str:
 
 def case_matters(column: str, words: Iterable[str]) -> bool:
     """Whether letters are flags, as in Zeek's history, where `S` and `s` are packets from different ends."""
-    flag_like = sum(bool(re.search("[a-z][A-Z]+[a-z]+[A-Z]|^[A-Z][a-z][A-Z]{2}[a-z]", word)) for word in words)
+    flag_like = sum(
+        bool(re.search("[a-z][A-Z]+[a-z]+[A-Z]|^[A-Z][a-z][A-Z]{2}[a-z]", word)) for word in words
+    )
     return name_key(column) in _CASED_COLUMNS or flag_like >= 3
 
 

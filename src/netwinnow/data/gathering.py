@@ -76,7 +76,9 @@ class RawTable:
         self.rows, self.kept = len(rows), rows if self.kept is None else self.kept[rows]
 
     def has_decimal_points(self) -> bool:
-        fractional = (c.numbers() for c in self.columns.values() if c.has_numbers and c.numbers().dtype.kind == "f")
+        fractional = (
+            c.numbers() for c in self.columns.values() if c.has_numbers and c.numbers().dtype.kind == "f"
+        )
         return any((np.modf(numbers)[0] > 0).any() for numbers in fractional)
 
 
@@ -110,8 +112,7 @@ def _members(source: Source, table: RawTable) -> Iterator[Member]:
     if is_frame(source):
         yield Member("the frame", map(frame_as_batch, [source]))
         return
-    is_one = isinstance(source, str | os.PathLike) or not isinstance(source, Sequence | Iterator)
-    given: list[Any] = [source] if is_one else list(source)
+    given = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError(f"Cannot read a {type(source).__name__}. Give paths, or a Polars or pandas frame.")
     if not given:
@@ -194,4 +195,6 @@ def _plain(cells: pl.Series) -> pl.Series:
     try:
         return cells.cast(pl.List(pl.String)).list.join(",") if dtype.is_nested() else cells.cast(pl.String)
     except pl.exceptions.PolarsError:
-        raise InputError(f"column '{cells.name}' holds {dtype}. Drop it, or make it numbers or text") from None
+        raise InputError(
+            f"column '{cells.name}' holds {dtype}. Drop it, or make it numbers or text"
+        ) from None

@@ -34,7 +34,9 @@ class Layout:
     @cached_property
     def reasons(self) -> dict[str, str]:
         """Why a column is no feature, by the key of its name."""
-        named = {name_key(name): reason for names, reason in self.excluded.items() for name in names.split("|")}
+        named = {
+            name_key(name): reason for names, reason in self.excluded.items() for name in names.split("|")
+        }
         return dict.fromkeys(map(name_key, self.labels), "label") | named
 
     @cached_property
@@ -46,7 +48,9 @@ class Layout:
         return any(re.fullmatch(pattern, fold(name)) for pattern in self.benign)
 
     def category_of(self, name: str) -> str | None:
-        fitting = (group for group, kinds in self.categories.items() if re.fullmatch("|".join(kinds), fold(name)))
+        fitting = (
+            group for group, kinds in self.categories.items() if re.fullmatch("|".join(kinds), fold(name))
+        )
         return next(fitting, None)
 
 
@@ -55,7 +59,9 @@ UNKNOWN = Layout()
 
 @cache
 def layouts() -> dict[str, Layout]:
-    entries: dict[str, dict[str, Any]] = tomllib.loads(files(__package__).joinpath("layouts.toml").read_text("utf-8"))
+    entries: dict[str, dict[str, Any]] = tomllib.loads(
+        files(__package__).joinpath("layouts.toml").read_text("utf-8")
+    )
     for entry in entries.values():
         for key, inherited in entries.get(entry.pop("extends", ""), {}).items():
             if isinstance(inherited, list):
@@ -76,7 +82,9 @@ def known_features() -> frozenset[str]:
 def headerless_names(first_row: Sequence[str]) -> list[str] | None:
     """The column names of a known file whose first row holds values. It may lack the label."""
     cells = [fold(cell).strip("'") for cell in first_row]
-    fitting = [one for one in layouts().values() if one.headerless and re.match(one.headerless, ",".join(cells))]
+    fitting = [
+        one for one in layouts().values() if one.headerless and re.match(one.headerless, ",".join(cells))
+    ]
     for width in (len(cells), len(cells) - (not cells[-1]), len(cells) + 1):
         if layout := next((one for one in fitting if len(one.columns) == width), None):
             return [*layout.columns, ""][: len(cells)]
@@ -90,7 +98,9 @@ def named_layout(names: Collection[str]) -> Layout:
     for layout in layouts().values():
         if layout.mark and name_key(layout.mark) in keys:
             return layout
-        if len(keys & layout.features) > 1 and (not layout.needs or keys.intersection(map(name_key, layout.needs))):
+        if len(keys & layout.features) > 1 and (
+            not layout.needs or keys.intersection(map(name_key, layout.needs))
+        ):
             shared = len(keys & (layout.features | layout.reasons.keys()))
             best, most = (layout, shared) if shared > most else (best, most)
     return best
@@ -98,5 +108,7 @@ def named_layout(names: Collection[str]) -> Layout:
 
 def layout_of_classes(classes: Collection[str]) -> Layout:
     keys = set(map(fold, classes))
-    fitting = (layout for layout in layouts().values() if len(keys) > 2 and keys <= set(map(fold, layout.classes)))
+    fitting = (
+        layout for layout in layouts().values() if len(keys) > 2 and keys <= set(map(fold, layout.classes))
+    )
     return next(fitting, UNKNOWN)

@@ -52,14 +52,21 @@ _MEASURES = frozenset(
     "inter interarrival interval jitter latency len length load logins max mean median min packet packets pkt pkts "
     "pps proto protocol rate ratio rtt service size state std sum tot total ttl var volume win window".split()
 )
-_DESTINATION = frozenset({"dst", "dest", "destination", "resp", "server", "srv", "target", "dport", "dsport", "dp", "dpt"})
-_TIME_WORDS = frozenset({"time", "ts", "timestamp", "stamp", "date", "epoch", "clock", "start", "end", "seen", "t"})
+_DESTINATION = frozenset(
+    {"dst", "dest", "destination", "resp", "server", "srv", "target", "dport", "dsport", "dp", "dpt"}
+)
+_TIME_WORDS = frozenset(
+    {"time", "ts", "timestamp", "stamp", "date", "epoch", "clock", "start", "end", "seen", "t"}
+)
 _LABEL_WORDS = frozenset(
     "alert anomalous anomaly attack benign cat category class evil family gt incident intrusion label labels "  # noqa: SIM905
     "malicious malware normal outcome result scenario subcategory tactic tag target technique threat truth type "
     "verdict".split()
 )
-_ADDRESS = r"(?i)(\d{1,3}\.){3}\d{1,3}|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{1,4}:){7}[0-9a-f]+|[0-9a-f:]*::[0-9a-f:.]*"
+_ADDRESS = (
+    r"(?i)(\d{1,3}\.){3}\d{1,3}|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}"
+    r"|([0-9a-f]{1,4}:){7}[0-9a-f]+|[0-9a-f:]*::[0-9a-f:.]*"
+)
 _SAMPLE = 2000
 _ENOUGH_ROWS = 30  # in fewer, any pattern may be chance
 
@@ -76,7 +83,9 @@ def as_copy(name: str, columns: Mapping[str, Column]) -> str | None:
         return None
     first, copy = columns[match[1]], columns[name]
     if first.has_words or copy.has_words:
-        one, other = (pl.Series(coded.words).gather(coded.codes) for coded in (first.spelled(), copy.spelled()))
+        one, other = (
+            pl.Series(coded.words).gather(coded.codes) for coded in (first.spelled(), copy.spelled())
+        )
         same = one.equals(other)
     else:
         same = np.array_equal(first.numbers(), copy.numbers(), equal_nan=True)
@@ -102,9 +111,15 @@ def by_words(column: Column) -> str | None:
         return None
     if 10 * int(words.str.contains(r"(\d{1,3}\.){3}\d{1,3}\D.*(\d{1,3}\.){3}\d").sum()) >= 8 * len(words):
         return "id"
-    if len(words) >= _ENOUGH_ROWS and len(distinct) > 0.95 * len(words) and not cells.case_matters(column.name, ()):
+    if (
+        len(words) >= _ENOUGH_ROWS
+        and len(distinct) > 0.95 * len(words)
+        and not cells.case_matters(column.name, ())
+    ):
         return "id"
-    return "words" if len(vocabulary) > MAX_CATEGORIES and vocabulary.n_unique() > MAX_CATEGORIES + 1 else None
+    return (
+        "words" if len(vocabulary) > MAX_CATEGORIES and vocabulary.n_unique() > MAX_CATEGORIES + 1 else None
+    )
 
 
 def by_numbers(name: str, numbers: Array) -> str | None:

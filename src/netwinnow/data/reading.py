@@ -62,7 +62,9 @@ def read(
             raise InputError(f"There is no column '{name}' to --allow, and none was left out.")
         choose("column for --allow", name, screened.reasons)
     if not screened.features:
-        left_out = f" Left out: {listing(screened.reasons)}; --allow restores one." if screened.reasons else ""
+        left_out = (
+            f" Left out: {listing(screened.reasons)}; --allow restores one." if screened.reasons else ""
+        )
         raise InputError(f"{table.name} has no feature beside its label.{left_out}")
     data = _assemble(table, layout, label, spelled, classes, target, screened.features, screened.reasons)
     return replace(data, allowed=tuple(allowed.values()))
@@ -83,12 +85,23 @@ def read_like(source: Source, training: Dataset) -> Dataset:
     # Training decides about the classes that it had. Others are attacks, unless they are plainly benign.
     unseen = set(types.names.tolist()) - set(map(plain_name, known))
     plain = targets.recognise_benign(types.names.tolist(), label, layout) if training.normal else []
-    normal = [name for name in types.names.tolist() if name in training.normal or (name in unseen and name in plain)]
-    if training.target == "binary" and not normal and all(name.isdigit() for name in unseen) and len(unseen) > 1:
-        raise InputError(f"The classes of {table.name} ({listing(types.names)}) are not training's ({listing(known)}).")
+    normal = [
+        name for name in types.names.tolist() if name in training.normal or (name in unseen and name in plain)
+    ]
+    if (
+        training.target == "binary"
+        and not normal
+        and all(name.isdigit() for name in unseen)
+        and len(unseen) > 1
+    ):
+        raise InputError(
+            f"The classes of {table.name} ({listing(types.names)}) are not training's ({listing(known)})."
+        )
 
     features = _conform(table, layout, training.table.schema, found)
-    why = match_names((name for name in table.columns if name != label and name not in found.values()), training.excluded)
+    why = match_names(
+        (name for name in table.columns if name != label and name not in found.values()), training.excluded
+    )
     reasons = {
         name: training.excluded[why[name]] if name in why else "not a feature of the training data"
         for name in table.columns
@@ -96,7 +109,9 @@ def read_like(source: Source, training: Dataset) -> Dataset:
     }
     keys = {reason: key for key, reason in leaks.REASONS.items()}
     reasons = {name: keys.get(reason, reason) for name, reason in reasons.items()}
-    data = _assemble(table, layout, label, spelled, Classes(types, tuple(normal)), training.target, features, reasons)
+    data = _assemble(
+        table, layout, label, spelled, Classes(types, tuple(normal)), training.target, features, reasons
+    )
     if data.origin.sensor and training.origin.sensor and _sensor(data.origin) != _sensor(training.origin):
         raise InputError(
             f"{table.name} was made by the sensor {_sensor(data.origin)}, but the training data by "
@@ -107,7 +122,9 @@ def read_like(source: Source, training: Dataset) -> Dataset:
     return replace(data, labels=labels, benign=training.benign, allowed=training.allowed)
 
 
-def read_features(source: Source, schema: Schema, note: Callable[[str], None] = lambda _: None) -> pl.DataFrame:
+def read_features(
+    source: Source, schema: Schema, note: Callable[[str], None] = lambda _: None
+) -> pl.DataFrame:
     """A table's columns named, typed and spelt as in training. It needs no label, and every row stays.
 
     Args:
@@ -166,7 +183,9 @@ def _assemble(
     features: list[pl.Series],
     reasons: dict[str, str],
 ) -> Dataset:
-    classes = targets.with_other_labels(classes, table, layout, label, [n for n in reasons if reasons[n] == "label"])
+    classes = targets.with_other_labels(
+        classes, table, layout, label, [n for n in reasons if reasons[n] == "label"]
+    )
     target = target or ("binary" if classes.normal else "label")
     labels, benign = classes.as_target(target, layout)
     time = row_times(table, layout, [name for name, reason in reasons.items() if reason == "time"])
@@ -201,7 +220,10 @@ def _origin(table: RawTable, layout: Layout) -> Origin:
     if layout.mark is None:
         return Origin(layout.name, layout.sensor)
     mark = match_names([layout.mark], table.columns)[layout.mark]
-    specs = {word: parse_spec(word) if word else ("no sensor", {}) for word in table.columns[mark].spelled().tally()}
+    specs = {
+        word: parse_spec(word) if word else ("no sensor", {})
+        for word in table.columns[mark].spelled().tally()
+    }
     (sensor, settings), *others = specs.values()
     if any(other != (sensor, settings) for other in others):
         raise InputError(

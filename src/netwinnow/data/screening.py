@@ -33,7 +33,9 @@ def settler_for(table: RawTable, layout: Layout) -> Settler:
     return Settler(layout.gaps, table.has_decimal_points, table.place, table.note)
 
 
-def screen(table: RawTable, layout: Layout, label: str, classes: Classes, allowed: Collection[str]) -> Screened:
+def screen(
+    table: RawTable, layout: Layout, label: str, classes: Classes, allowed: Collection[str]
+) -> Screened:
     screened, settler, benign_rows = Screened(), settler_for(table, layout), classes.benign_rows()
     for name, column in table.columns.items():
         if name == label:
@@ -106,5 +108,7 @@ def _seconds(column: Column, table: RawTable, layout: Layout) -> Floats:
     if not column.has_words:
         return seconds
     codes, words = column.raw_words()
-    of_word = times.words_as_seconds(words, lambda text: table.note(f"{column.name}: {text}"), layout.office_hours)
+    of_word = times.words_as_seconds(
+        words, lambda text: table.note(f"{column.name}: {text}"), layout.office_hours
+    )
     return np.where(codes > 0, of_word[codes], seconds)

@@ -42,10 +42,14 @@ class Settler:
         if self.is_numeric(column):
             return self.numbers(column)
         codes, words = column.spelled()
-        return pl.Series(column.name, [None if self._is_gap(column, w) else w for w in words], pl.String).gather(codes)
+        return pl.Series(
+            column.name, [None if self._is_gap(column, w) else w for w in words], pl.String
+        ).gather(codes)
 
     def _is_gap(self, column: Column, word: str) -> bool:
-        return word in self.gaps or (word in ("", "?") if column.kind == "text" else fold(word) in cells.WORD_GAPS)
+        return word in self.gaps or (
+            word in ("", "?") if column.kind == "text" else fold(word) in cells.WORD_GAPS
+        )
 
     def is_numeric(self, column: Column) -> bool:
         """Numbers stay numbers beside a few stray words, or beside one placeholder among many values."""
@@ -57,7 +61,12 @@ class Settler:
             if fold(word) not in cells.NUMBER_GAPS:
                 (numeric if cells.is_number(word) else other)[word] = rows
         if all(fold(word) in cells.TRUTHS for word in other):
-            return bool(column.has_numbers or numeric or other or all(self._is_gap(column, word) for word in coded.words))
+            return bool(
+                column.has_numbers
+                or numeric
+                or other
+                or all(self._is_gap(column, word) for word in coded.words)
+            )
         plain = pl.Series(column.numbers() if column.has_numbers else [], dtype=pl.Float64).drop_nans()
         n_numbers = len(plain) + numeric.total()
         return n_numbers > other.total() and (
@@ -77,8 +86,10 @@ class Settler:
         if strays := [word for word, number in meanings.items() if number is None]:
             rows = _rows_with(coded, strays)
             found = f"'{coded.words[coded.codes[rows[0]]][:60]}' in {self.place(rows[0])}"
-            if len(rows) > max(1, np.count_nonzero(~np.isnan(values))):
-                raise InputError(f"Column '{column.name}' should hold numbers, but has words, such as {found}.")
+            if len(rows) > max(1, int(np.count_nonzero(~np.isnan(values)))):
+                raise InputError(
+                    f"Column '{column.name}' should hold numbers, but has words, such as {found}."
+                )
             self.note(f"Column '{column.name}' holds numbers, so {counted(len(rows), 'word')} in it "
                       f"became a gap: {found}{', and others' if len(rows) > 1 else ''}.")  # fmt: skip
         return pl.Series(column.name, values.astype(narrowest(values)))
@@ -127,9 +138,7 @@ class Settler:
         coded = column.spelled()
         exact = set(known)
         words = [
-            word
-            for word, _ in coded.tally().most_common()
-            if word in exact or not self._is_gap(column, word)
+            word for word, _ in coded.tally().most_common() if word in exact or not self._is_gap(column, word)
         ]
         if len(words) > MAX_CATEGORIES and not known:
             raise InputError(
@@ -145,7 +154,9 @@ class Settler:
         return pl.Series(column.name, [spelling.get(word) for word in coded.words], names).gather(coded.codes)
 
 
-def merge_spellings(words: Sequence[str], key: Callable[[str], str], known: Sequence[str] = ()) -> dict[str, str]:
+def merge_spellings(
+    words: Sequence[str], key: Callable[[str], str], known: Sequence[str] = ()
+) -> dict[str, str]:
     """For each word, the first of those with the same key. Known words come first, and stay as they are."""
     first = {key(word): word for word in reversed([*known, *words])}
     exact = set(known)

@@ -37,7 +37,9 @@ def find_label(table: RawTable, layout: Layout, given: str | None) -> str:
     usual = [*layout.labels, *(LABEL_NAMES[:3] if table.label else LABEL_NAMES)]
     found = match_names(usual, table.columns)
     for name in filter(found.__contains__, usual):
-        if name not in ("target", "y") or _few_values(table.columns[found[name]]):  # or an address, a position
+        if name not in ("target", "y") or _few_values(
+            table.columns[found[name]]
+        ):  # or an address, a position
             return found[name]
     values = {name: few for name, column in table.columns.items() if (few := _few_values(column))}
     plain = [
@@ -49,7 +51,7 @@ def find_label(table: RawTable, layout: Layout, given: str | None) -> str:
     if guess := table.label or (plain[0] if len(plain) == 1 else None):
         table.note(f"Took the column '{guess}' for the label. Give --label if it is another.")
         return guess
-    candidates = plain or sorted(reversed(values), key=lambda name: not table.columns[name].has_words)
+    candidates = plain or sorted(list(values)[::-1], key=lambda name: not table.columns[name].has_words)
     shown = [f"{name} ({listing(values[name], 3)})" for name in candidates[:12]] or list(table.columns)
     raise InputError(
         f"Which column of {table.name} is the label? Give --label, such as one of: {listing(shown)}. "
@@ -66,7 +68,11 @@ def _few_values(column: Column) -> list[str]:
     step = 1 + column.length // 5000
     if column.has_words and len(words := column.raw_words()[1].unique(maintain_order=True)) <= MAX_CLASSES:
         few = [word for word in words.to_list() if fold(word) not in cells.NUMBER_GAPS]
-        return few if len(few) > 1 and (not column.has_numbers or len(np.unique(column.numbers()[::step])) < 50) else []
+        return (
+            few
+            if len(few) > 1 and (not column.has_numbers or len(np.unique(column.numbers()[::step])) < 50)
+            else []
+        )
     numbers = np.unique(column.numbers()[::step]) if column.has_numbers else np.empty(0)
     numbers = numbers[np.isfinite(numbers)]
     return [str(int(n)) for n in numbers] if 1 < len(numbers) <= 50 and (numbers % 1 == 0).all() else []
@@ -75,7 +81,9 @@ def _few_values(column: Column) -> list[str]:
 def read_classes(table: RawTable, label: str, layout: Layout, known: Sequence[str] = ()) -> Labels:
     """Each row's class, spelt as is `known` or else as most rows spell it. Rows without one leave the table."""
     coded = table.columns[label].spelled()
-    missing = np.array([fold(word) in cells.WORD_GAPS or word in layout.gaps for word in coded.words])[coded.codes]
+    missing = np.array([fold(word) in cells.WORD_GAPS or word in layout.gaps for word in coded.words])[
+        coded.codes
+    ]
     if table.rows > 2 and fold(coded.words[coded.codes[-1]]) in ("total", "totals", "sum", "grand total"):
         missing[-1] |= np.count_nonzero(coded.codes == coded.codes[-1]) == 1
     if missing.all():
@@ -91,8 +99,12 @@ def read_classes(table: RawTable, label: str, layout: Layout, known: Sequence[st
         classes = as_labels(coded, known)
     except InputError as error:
         raise InputError(f"In {table.name}, column '{label}': {error}") from None
-    if merged := {w for w, rows in zip(coded.words, coded.counts(), strict=True) if rows} - set(classes.names):
-        table.note(f"These spellings were merged with the class that they resemble: {listing(sorted(merged), 5)}.")
+    if merged := {w for w, rows in zip(coded.words, coded.counts(), strict=True) if rows} - set(
+        classes.names
+    ):
+        table.note(
+            f"These spellings were merged with the class that they resemble: {listing(sorted(merged), 5)}."
+        )
     if label == list(table.columns)[-1] and table.kept is None:
         _check_last_labels(table, classes)
     return classes
@@ -146,7 +158,10 @@ def recognise_benign(names: Collection[str], label: str, layout: Layout) -> list
 def named_benign(names: Sequence[str], normal: Sequence[str]) -> list[str]:
     """The classes that `--normal` means."""
     by_key = {class_key(name): name for name in names}
-    meant = {by_key.get(class_key(str(n))) or choose("class for --normal", str(n), {c: c for c in names}) for n in normal}
+    meant = {
+        by_key.get(class_key(str(n))) or choose("class for --normal", str(n), {c: c for c in names})
+        for n in normal
+    }
     return [name for name in names if name in meant]
 
 
@@ -188,7 +203,9 @@ class Classes:
         elif any(map(layout.category_of, names)) or set(names) <= set(self.normal):
             labels = self.types.rename(lambda name: layout.category_of(name) or name)
         else:
-            raise InputError("The attack categories of this data are not known. Use --target label or binary.")
+            raise InputError(
+                "The attack categories of this data are not known. Use --target label or binary."
+            )
         benign_rows = np.bincount(labels.codes, self.benign_rows(), len(labels.names))
         return labels, tuple(labels.names[2 * benign_rows > labels.counts()].tolist())
 
@@ -201,16 +218,22 @@ class Classes:
         return finest if len(finest.names) > len(labels.names) else None
 
 
-def with_other_labels(classes: Classes, table: RawTable, layout: Layout, label: str, others: list[str]) -> Classes:
+def with_other_labels(
+    classes: Classes, table: RawTable, layout: Layout, label: str, others: list[str]
+) -> Classes:
     """Add the families and categories that other label columns hold."""
     types, benign_rows = classes.types, classes.benign_rows()
     if layout.family and layout.category and name_key(label) in map(name_key, layout.labels):
         found = match_names([layout.family, layout.category], table.columns)
-        read = {wanted: attack_types(table.columns[name], types, benign_rows) for wanted, name in found.items()}
+        read = {
+            wanted: attack_types(table.columns[name], types, benign_rows) for wanted, name in found.items()
+        }
         return replace(classes, family=read.get(layout.family), category=read.get(layout.category))
     worded = (table.columns[name] for name in others if table.columns[name].has_words)
     finer = [attack_types(column, types, benign_rows) for column in worded if _few_values(column)]
-    finer = sorted((some for some in finer if _is_part_of(some, benign_rows)), key=lambda some: len(some.names))
+    finer = sorted(
+        (some for some in finer if _is_part_of(some, benign_rows)), key=lambda some: len(some.names)
+    )
     finer = [some for some in finer if len(some.names) > 2]
     return replace(classes, family=finer[-1], category=finer[0]) if finer else classes
 

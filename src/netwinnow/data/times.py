@@ -20,7 +20,9 @@ def look_like_times(words: pl.Series) -> bool:
     """Whether nearly all words are dates, or times of day."""
     text = words.str.to_lowercase()
     # Versions (1.2.10) and short lengths of time (00:00:05) have the shape, but neither a year nor an hour.
-    telling = text.str.contains(r"\d{4}[-/.]\d|[-/. ]\d{4}|\d/\d+/\d|[a-z]{3}|(^|\s)(0?[1-9]|[12]\d):\d\d:\d\d")
+    telling = text.str.contains(
+        r"\d{4}[-/.]\d|[-/. ]\d{4}|\d/\d+/\d|[a-z]{3}|(^|\s)(0?[1-9]|[12]\d):\d\d:\d\d"
+    )
     return 10 * int((text.str.contains(_MOMENT) & telling).sum()) >= 9 * len(words) > 0
 
 
@@ -50,7 +52,9 @@ def words_as_seconds(
     a, b, c = (pl.col(name).str.head(4).str.replace(r"^([a-z]{3}).*", "$1") for name in "abc")
     parts = parts.with_columns(
         *(part.replace(_MONTHS).cast(pl.Int32, strict=False) for part in (a, b, c)),
-        pl.col("hour", "minute", "second", "zone_hour", "zone_minute").str.replace(",", ".").cast(pl.Float64, strict=False),
+        pl.col("hour", "minute", "second", "zone_hour", "zone_minute")
+        .str.replace(",", ".")
+        .cast(pl.Float64, strict=False),
         month_named_first=a.is_in(list(_MONTHS)),
         month_named_second=b.is_in(list(_MONTHS)),
     )
@@ -60,7 +64,11 @@ def words_as_seconds(
 
 def _days(parts: pl.DataFrame, note: Callable[[str], None]) -> pl.Expr:
     a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
-    dates = parts.filter(a < 100, ~pl.col("month_named_first"), ~pl.col("month_named_second")).select(a, b).unique()
+    dates = (
+        parts.filter(a < 100, ~pl.col("month_named_first"), ~pl.col("month_named_second"))
+        .select(a, b)
+        .unique()
+    )
     month_first = bool((dates["b"] > 12).any())
     if len(dates) > 1 and not month_first and not (dates["a"] > 12).any():
         note("The dates do not show whether the day or the month comes first. They were read day first.")
@@ -79,4 +87,6 @@ def _clock(parts: pl.DataFrame, office_hours: bool) -> pl.Expr:
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm").cast(pl.Int8))
     zone = 60 * pl.col("zone_hour").fill_null(0) + pl.col("zone_minute").fill_null(0)
     zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
-    return 60 * (60 * hour.fill_null(0) + pl.col("minute").fill_null(0) - zone) + pl.col("second").fill_null(0)
+    return 60 * (60 * hour.fill_null(0) + pl.col("minute").fill_null(0) - zone) + pl.col("second").fill_null(
+        0
+    )

@@ -49,7 +49,9 @@ def read_arff(blocks: Iterator[bytes]) -> Iterator[Batch]:
     kinds = {name: attribute.kind for name, attribute in named.items() if attribute.kind}
     split = partial(_split, [attribute.omitted for attribute in attributes])
     dialect = Dialect(",", split, "'", gaps=("?",), special=(b"%", b"{", b'"', b"\\", b"\t"))
-    parser = RowParser({name: pl.String if name in kinds else pl.Float64 for name in named}, dialect, len(lines) + 1)
+    parser = RowParser(
+        {name: pl.String if name in kinds else pl.Float64 for name in named}, dialect, len(lines) + 1
+    )
     label = list(named)[-1] if attributes[-1].is_nominal else None
     for block in chain([first[start.end() :]], blocks):
         for frame in parser.parse(block):
@@ -111,7 +113,9 @@ def _sparse_row(line: str, omitted: list[str | None], offset: int) -> Row:
         row[int(entry[1])], place = _unquoted(entry[2].strip()), entry.end()
         if entry[3] == "}" and line[place:].lstrip()[:1] in ("", "%"):
             return row
-    raise BadLineError(offset, f"is not a sparse row of the form {{index value, ...}} with indices below {len(row)}")
+    raise BadLineError(
+        offset, f"is not a sparse row of the form {{index value, ...}} with indices below {len(row)}"
+    )
 
 
 def _unquoted(cell: str) -> str:

@@ -15,7 +15,7 @@ from netwinnow.data.limits import check_columns
 from netwinnow.data.names import UNNAMED, column_names, fold
 from netwinnow.data.readers.batch import Batch
 from netwinnow.data.readers.header import HEAD_ROWS, find_header, usual_width
-from netwinnow.data.readers.rows import BadLineError, Dialect, Row, RowParser
+from netwinnow.data.readers.rows import BadLineError, Dialect, Row, RowParser, Types
 from netwinnow.errors import InputError
 
 _SEPARATORS = "\t;|,"  # in a tie the comma loses, as it may be a decimal one
@@ -30,7 +30,9 @@ def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
     separator, ends, rows = _split_head(head)
     header = find_header(rows)
     sample = [row for row in rows[header.start :] if len(row) > 1]
-    given = header.names + [""] * (usual_width(sample)[0] - len(header.names)) * all(not row[-1] for row in sample)
+    given = header.names + [""] * (usual_width(sample)[0] - len(header.names)) * all(
+        not row[-1] for row in sample
+    )
     names, skipped = column_names(given), ends[header.start - 1] if header.start else 0
     notes = list(header.notes)
     decimal_comma = _has_decimal_commas(sample)
@@ -43,7 +45,7 @@ def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
 
     named = [place for place, name in enumerate(names, start=1) if not name.startswith(UNNAMED)]
     dialect = Dialect(separator, partial(_split, separator, notes), quote='"')
-    schema = dict.fromkeys(names, pl.String) if decimal_comma else _guess_types(names, sample)
+    schema = _guess_types(names, [] if decimal_comma else sample)
     parser = RowParser(schema, dialect, skipped + 1, max(named, default=None), clean)
     for block in chain(first.split(b"\n", skipped)[skipped:] or [b""], blocks):
         for frame in parser.parse(block):
@@ -65,14 +67,18 @@ def _split_head(head: str) -> tuple[str, list[int], list[list[str]]]:
         tried[separator] = separator, ends, rows
     best = max(tried.values(), key=lambda split: usual_width(split[2])[1], default=None)
     if best is None or not usual_width(best[2])[1]:
-        raise InputError("it is not a table: its lines have no commas, semicolons, tabs or pipes between cells")
+        raise InputError(
+            "it is not a table: its lines have no commas, semicolons, tabs or pipes between cells"
+        )
     return best
 
 
 def _split(separator: str, notes: list[str], text: str) -> Iterator[tuple[int, Row]]:
     # Strict reading finds a quote that was left open, but would refuse padding after a closed one.
     padded = re.compile(rf'(?<=[^{re.escape(separator)} \n]") +(?={re.escape(separator)}|$)', re.MULTILINE)
-    reader = csv.reader(io.StringIO(padded.sub("", text)), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        io.StringIO(padded.sub("", text)), delimiter=separator, skipinitialspace=True, strict=True
+    )
     offset = 0
     try:
         for row in reader:
@@ -106,9 +112,9 @@ def _whole_rows(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield rest
 
 
-def _guess_types(names: list[str], sample: list[list[str]]) -> dict[str, type[pl.DataType]]:
+def _guess_types(names: list[str], sample: list[list[str]]) -> Types:
     """A guess that only saves time: a block that does not fit is read again as text."""
-    schema: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
+    schema: Types = dict.fromkeys(names, pl.String)
     for name, column in zip(names, zip(*sample, strict=False), strict=False):
         for kind, parse in ((pl.Float64, float), (pl.Int64, int)):
             with suppress(ValueError):
@@ -126,7 +132,11 @@ def _has_decimal_commas(sample: list[list[str]]) -> bool:
 def _with_decimal_points(column: pl.Series) -> pl.Series:
     text = column.str.strip_chars().str.replace_all(r"(\d)[ \xa0\u202f](\d{3})", "$1$2")
     is_number = text.str.contains(f"^({cells.DECIMAL_COMMA}|{cells.THOUSANDS_POINTS})$").fill_null(False)
-    return text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True).zip_with(is_number, column)
+    return (
+        text.str.replace_all(".", "", literal=True)
+        .str.replace(",", ".", literal=True)
+        .zip_with(is_number, column)
+    )
 
 
 def without_headers(text: pl.DataFrame, header: list[str]) -> pl.DataFrame:
@@ -141,5 +151,7 @@ def without_headers(text: pl.DataFrame, header: list[str]) -> pl.DataFrame:
         if folded == names:
             repeats.append(row)
         elif sorted(folded) == sorted(names):
-            raise InputError("its header comes again with the columns in another order. Give each part as a file")
+            raise InputError(
+                "its header comes again with the columns in another order. Give each part as a file"
+            )
     return text.filter(~pl.int_range(pl.len()).is_in(repeats)) if repeats else text

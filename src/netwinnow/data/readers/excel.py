@@ -34,11 +34,15 @@ def read_excel(content: bytes) -> Iterator[Batch]:
     except fastexcel.FastExcelError as error:
         raise InputError(f"it is a damaged workbook ({str(error).splitlines()[0]}). Save it again") from error
     columns = [
-        numbers.cast(pl.String).zip_with(words.str.contains(r"^-?\d+\.\d+$").fill_null(False), words).alias(name)
+        numbers.cast(pl.String)
+        .zip_with(words.str.contains(r"^-?\d+\.\d+$").fill_null(False), words)
+        .alias(name)
         for name, words, numbers in zip(names, text, exact, strict=True)
     ]
     notes = (f"Read the sheet '{sheet.name}', the largest of {len(sheets)}.",) if len(sheets) > 1 else ()
-    yield Batch(without_headers(pl.DataFrame(columns)[header.start :], header.names), notes=(*notes, *header.notes))
+    yield Batch(
+        without_headers(pl.DataFrame(columns)[header.start :], header.names), notes=(*notes, *header.notes)
+    )
 
 
 def _check_extent(content: bytes) -> None:
@@ -49,5 +53,7 @@ def _check_extent(content: bytes) -> None:
             xml = archive.read(name)
             columns = {*re.findall(rb"""\sr=["']([A-Za-z]{1,9})\d""", xml)}
             rows = {*re.findall(rb"""\sr=["'][A-Za-z]*(\d{1,18})""", xml)}
-            width = max((sum((c & 31) * 26**i for i, c in enumerate(letters[::-1])) for letters in columns), default=0)
+            width = max(
+                (sum((c & 31) * 26**i for i, c in enumerate(letters[::-1])) for letters in columns), default=0
+            )
             check_expansion(8 * width * max(map(int, rows), default=0), len(content))

@@ -38,7 +38,9 @@ _NOT_TABLES = {
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table. Did a download fail?",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
 }
-_PAPERWORK = re.compile(r"(readme|licen[cs]e).*|.*\.(md|pdf|html?|docx?|png|jpe?g|names|nwm|py|ipynb)", re.IGNORECASE)
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e).*|.*\.(md|pdf|html?|docx?|png|jpe?g|names|nwm|py|ipynb)", re.IGNORECASE
+)
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error)
 
 
@@ -57,7 +59,9 @@ class Member:
 
 def is_data_file(path: PurePath) -> bool:
     """Whether a file in a folder or a zip, by its path within, is worth reading."""
-    return not any(part.startswith((".", "_", "~$")) for part in path.parts) and not _PAPERWORK.fullmatch(path.name)
+    return not any(part.startswith((".", "_", "~$")) for part in path.parts) and not _PAPERWORK.fullmatch(
+        path.name
+    )
 
 
 @contextmanager
@@ -70,10 +74,14 @@ def blaming(name: str) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from error
     except UnicodeError as error:
-        raise InputError(f"Cannot read {name}: it is cut off, or mixes encodings. Save it as UTF-8.") from error
+        raise InputError(
+            f"Cannot read {name}: it is cut off, or mixes encodings. Save it as UTF-8."
+        ) from error
     except (*_DAMAGE, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         detail = str(error).partition("\n")[0][:200]
-        raise InputError(f"Cannot read {name}: it is damaged or cut off ({detail}). Copy it again.") from error
+        raise InputError(
+            f"Cannot read {name}: it is damaged or cut off ({detail}). Copy it again."
+        ) from error
 
 
 def open_members(name: str) -> Iterator[Member]:
@@ -83,7 +91,10 @@ def open_members(name: str) -> Iterator[Member]:
         return
     with TemporaryDirectory() as folder:  # zips and Parquet are read from their end, which a pipe cannot do
         copy = Path(folder, "input")
-        with copy.open("wb") as spool, sys.stdin.buffer if name == STANDARD_INPUT else path.open("rb") as pipe:
+        with (
+            copy.open("wb") as spool,
+            sys.stdin.buffer if name == STANDARD_INPUT else path.open("rb") as pipe,
+        ):
             shutil.copyfileobj(pipe, spool)
         yield from _members(copy, "standard input" if name == STANDARD_INPUT else name)
 
@@ -94,9 +105,13 @@ def _members(path: Path, name: str) -> Iterator[Member]:
         if magic == _PARQUET:
             yield Member(name, frames.read_parquet(path, size))
         elif magic in _ZIP and excel.WORKBOOK not in (archive := ZipFile(file)).namelist():
-            inside = sorted(n for n in archive.namelist() if not n.endswith("/") and is_data_file(PurePath(n)))
+            inside = sorted(
+                n for n in archive.namelist() if not n.endswith("/") and is_data_file(PurePath(n))
+            )
             if not inside or "model.json" in inside:
-                raise InputError("it is a model, not a table" if inside else "it is a zip with no table in it")
+                raise InputError(
+                    "it is a model, not a table" if inside else "it is a zip with no table in it"
+                )
             check_expansion(sum(member.file_size for member in archive.filelist), size)
             for inner in inside:
                 with archive.open(inner) as packed:
@@ -157,7 +172,11 @@ def _text_batches(blocks: Iterator[bytes]) -> Iterator[Batch]:
         return zeek.read_zeek_text(blocks)
     if re.match(rb"\[\s*[{\]]", start):
         return _json_batches(iter([json_lines.parse_array(b"".join(blocks))]))
-    return _json_batches(json_lines.record_blocks(blocks)) if re.match(rb'\{\s*["}]', start) else read_delimited(blocks)
+    return (
+        _json_batches(json_lines.record_blocks(blocks))
+        if re.match(rb'\{\s*["}]', start)
+        else read_delimited(blocks)
+    )
 
 
 def _json_batches(blocks: Iterator[list[json_lines.Record]]) -> Iterator[Batch]:

@@ -27,7 +27,9 @@ def read_parquet(source: Path | bytes, size: int) -> Iterator[Batch]:
 
 
 def is_frame(source: object) -> bool:
-    return isinstance(source, pl.DataFrame | pl.LazyFrame) or narwhals.dependencies.is_pandas_dataframe(source)
+    return isinstance(source, pl.DataFrame | pl.LazyFrame) or narwhals.dependencies.is_pandas_dataframe(
+        source
+    )
 
 
 def frame_as_batch(frame: Any) -> Batch:
@@ -44,7 +46,11 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     if column.dtype.kind in "mM":
         return pl.Series(name, column.to_numpy(f"{column.dtype.kind}8[us]"))
     if column.dtype.kind in "iuf":
-        return pl.Series(name, column.to_numpy(float, na_value=float("nan")) if column.hasnans else column.to_numpy())
+        return pl.Series(
+            name, column.to_numpy(float, na_value=float("nan")) if column.hasnans else column.to_numpy()
+        )
     codes, values = column.factorize()
-    words = pl.Series(name, [None, *(v.decode() if isinstance(v, bytes) else str(v) for v in values)], pl.String)
+    words = pl.Series(
+        name, [None, *(v.decode() if isinstance(v, bytes) else str(v) for v in values)], pl.String
+    )
     return words.cast(pl.Categorical if column.dtype == "category" else pl.String).gather(codes + 1)

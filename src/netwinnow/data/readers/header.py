@@ -53,13 +53,18 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
         return _without_header(rows, first_data, filled)
     names, start, notes = list(rows[header]), header + 1, _title_notes(filled, header)
     if first_data == start + 1 and _words_over(rows[start], numeric) > 1 and rows[start] != rows[header]:
-        start, notes = start + 1, (*notes, "Skipped the row below the header, which has units or other words.")
+        start, notes = (
+            start + 1,
+            (*notes, "Skipped the row below the header, which has units or other words."),
+        )
     return Header(names, start, notes)
 
 
 def _without_header(rows: Sequence[Sequence[str]], first: int, filled: list[int]) -> Header:
     row, notes = [cell.strip() for cell in rows[first]], _title_notes(filled, first)
-    numbered = len(row) > 3 and row[1:-1] in ([str(n + shift) for n in range(1, len(row) - 1)] for shift in (-1, 0, 1))
+    numbered = len(row) > 3 and row[1:-1] in (
+        [str(n + shift) for n in range(1, len(row) - 1)] for shift in (-1, 0, 1)
+    )
     if numbered or _NEVER_VALUES.intersection(map(name_key, row)):
         return Header(row, first + 1, notes)
     if known := headerless_names(row):
@@ -70,18 +75,27 @@ def _without_header(rows: Sequence[Sequence[str]], first: int, filled: list[int]
 
 def _title_notes(filled: list[int], start: int) -> tuple[str, ...]:
     skipped = filled.index(start)
-    return (f"Skipped {skipped} title {'rows' if skipped > 1 else 'row'} above the table.",) if skipped else ()
+    return (
+        (f"Skipped {skipped} title {'rows' if skipped > 1 else 'row'} above the table.",) if skipped else ()
+    )
 
 
 def _numeric_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     rows = rows[-7:]
-    votes = Counter(place for row in rows for place, cell in enumerate(row[:_JUDGED_COLUMNS]) if is_number(cell))
+    votes = Counter(
+        place for row in rows for place, cell in enumerate(row[:_JUDGED_COLUMNS]) if is_number(cell)
+    )
     return [place for place, count in votes.items() if 2 * count > len(rows)]
 
 
 def _is_data(row: Sequence[str], numeric: list[int], width: int) -> bool:
     numbers = sum(is_number(row[place]) for place in numeric if place < len(row))
-    is_detail = _fullness(row) <= 2 < width - 1 and not is_number(row[0]) and len(set(row[2:])) <= 1 and not any(row[2:])
+    is_detail = (
+        _fullness(row) <= 2 < width - 1
+        and not is_number(row[0])
+        and len(set(row[2:])) <= 1
+        and not any(row[2:])
+    )
     return numbers > 0 and numbers >= _words_over(row, numeric) and not is_detail  # such as "Rows:,90,,,"
 
 

@@ -36,7 +36,9 @@ def parse_records(block: bytes, first_line: int = 1) -> list[Record]:
                 records.append(json.loads(line))
             except (ValueError, RecursionError) as error:
                 problem = getattr(error, "msg", "too long or too deep")
-                raise InputError(f"line {number} is not whole JSON ({problem}). Repair or remove that line") from None
+                raise InputError(
+                    f"line {number} is not whole JSON ({problem}). Repair or remove that line"
+                ) from None
             if not isinstance(records[-1], dict):
                 raise InputError(f"line {number} is not a JSON object. Write one object to a line")
     return records
@@ -83,7 +85,12 @@ def _flatten(records: list[Record], prefix: str, depth: int) -> Iterator[pl.Seri
 
 
 def _as_series(name: str, values: list[Any], kinds: set[type]) -> pl.Series:
-    for fitting, dtype in (({str}, pl.String), ({int}, pl.Int64), ({int, float}, pl.Float64), ({bool}, pl.Boolean)):
+    for fitting, dtype in (
+        ({str}, pl.String),
+        ({int}, pl.Int64),
+        ({int, float}, pl.Float64),
+        ({bool}, pl.Boolean),
+    ):
         if kinds <= fitting:
             with suppress(TypeError, OverflowError):
                 return pl.Series(name, values, dtype)

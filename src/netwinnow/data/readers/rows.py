@@ -10,6 +10,7 @@ import polars as pl
 from netwinnow.errors import InputError
 
 Row = Sequence[str | None]
+Types = dict[str, type[pl.DataType]]
 Splitter = Callable[[str], Iterable[tuple[int, Row]]]
 
 _WIDTHS = (pl.Int64, pl.Float64, pl.String)
@@ -51,14 +52,14 @@ class RowParser:
 
     def __init__(
         self,
-        schema: dict[str, type[pl.DataType]],
+        schema: Types,
         dialect: Dialect,
         line: int,
         needed: int | None = None,
         clean: Callable[[pl.DataFrame], pl.DataFrame] = lambda cells: cells,
     ) -> None:
         self._schema, self._dialect, self._line, self._clean = schema, dialect, line, clean
-        self._text = dict.fromkeys(schema, pl.String)
+        self._text: Types = dict.fromkeys(schema, pl.String)
         self._needed = needed or len(schema)
 
     def parse(self, block: bytes) -> Iterator[pl.DataFrame]:
@@ -79,9 +80,11 @@ class RowParser:
 
     def _without_idle_lines(self, block: bytes) -> bytes:
         comment = b"|" + re.escape(self._dialect.comment) + b".*" if self._dialect.comment else b""
-        return re.sub(rb"\n *(?:%b)(?=\n|\Z)" % comment, b"", b"\n" + block)[1:] + b"\n" * block.endswith(b"\n")
+        return re.sub(rb"\n *(?:%b)(?=\n|\Z)" % comment, b"", b"\n" + block)[1:] + b"\n" * block.endswith(
+            b"\n"
+        )
 
-    def _quickly(self, block: bytes, schema: dict[str, type[pl.DataType]]) -> pl.DataFrame | None:
+    def _quickly(self, block: bytes, schema: Types) -> pl.DataFrame | None:
         """None unless each line is plainly one whole row: Polars pads short rows, and is lax about quotes."""
         separator, quote = self._dialect.separator, self._dialect.quote
         quoted = quote is not None and quote.encode() in block
@@ -122,7 +125,9 @@ class RowParser:
                     yield self._as_frame(rows)
                     rows = []
         except BadLineError as error:
-            raise InputError(f"line {self._line + error.offset} {error}. Repair or remove that line") from None
+            raise InputError(
+                f"line {self._line + error.offset} {error}. Repair or remove that line"
+            ) from None
         yield self._as_frame(rows)
 
     def _as_frame(self, rows: list[Row]) -> pl.DataFrame:

@@ -38,4 +38,6 @@ def as_batch(records: list[Record]) -> Batch:
     frame = pl.concat([pl.DataFrame(schema=_FLOW), found], how="diagonal_relaxed")
     frame = frame.with_columns(pl.col(f"tcp.{flag}").fill_null(False) for flag in _TCP_FLAGS)
     notes = ("Only the flow events of the log were read.",) if len(flows) < len(records) else ()
-    return Batch(frame, dict.fromkeys((*_HEXADECIMAL, "proto", "app_proto", "tcp.state"), "text"), notes=notes)
+    return Batch(
+        frame, dict.fromkeys((*_HEXADECIMAL, "proto", "app_proto", "tcp.state"), "text"), notes=notes
+    )

@@ -8,7 +8,18 @@ from netwinnow.errors import InputError
 
 CHUNK_BYTES = MAX_LINE_BYTES  # so a line that is too long always crosses the end of a chunk
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+_ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1251",
+    "cp932",
+    "cp949",
+    "gb18030",
+]
 
 
 def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -17,7 +28,9 @@ def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     for chunk in _with_line_feeds(_as_utf8(chunks)):
         end = chunk.rfind(b"\n") + 1
         if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE_BYTES:
-            raise InputError(f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB. Is it a table?")
+            raise InputError(
+                f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB. Is it a table?"
+            )
         if end:
             yield b"".join((rest, memoryview(chunk)[:end]))
         rest = chunk[end:] if end else rest + chunk

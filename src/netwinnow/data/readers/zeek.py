@@ -9,12 +9,10 @@ import polars as pl
 from netwinnow.data.names import column_names
 from netwinnow.data.readers.batch import Batch
 from netwinnow.data.readers.json_lines import Record, parse_records, records_as_frame
-from netwinnow.data.readers.rows import Dialect, Row, RowParser
+from netwinnow.data.readers.rows import Dialect, Row, RowParser, Types
 from netwinnow.data.readers.text import line_blocks
 from netwinnow.data.times import numbers_as_seconds, words_as_seconds
 from netwinnow.errors import InputError
-
-Types = dict[str, type[pl.DataType]]
 
 _NUMBERS: Types = {
     **dict.fromkeys(("time", "interval", "double"), pl.Float64),
@@ -58,12 +56,16 @@ def read_zeek_text(blocks: Iterable[bytes]) -> Iterator[Batch]:
 
 
 def as_batch(frame: pl.DataFrame) -> Batch:
-    return Batch(frame, {name: "text" for name in ("proto", "service", "conn_state", "history") if name in frame})
+    return Batch(
+        frame, {name: "text" for name in ("proto", "service", "conn_state", "history") if name in frame}
+    )
 
 
 def zeek_records_as_frame(records: list[Record]) -> pl.DataFrame:
     frame = records_as_frame(records)
-    frame = frame.with_columns(pl.col(pl.Boolean).replace_strict({True: "T", False: "F"}, return_dtype=pl.String))
+    frame = frame.with_columns(
+        pl.col(pl.Boolean).replace_strict({True: "T", False: "F"}, return_dtype=pl.String)
+    )
     if "ts" in frame:
         ts = frame["ts"]
         seconds = words_as_seconds(ts) if ts.dtype == pl.String else numbers_as_seconds(ts.to_numpy())
@@ -105,7 +107,9 @@ class _Log:
     def _take_header(self, line: str) -> None:
         if line.startswith("#separator "):
             escaped = line.removeprefix("#separator ").strip()
-            self._settings["separator"] = re.sub(r"\\x([0-7][0-9a-fA-F])", lambda code: chr(int(code[1], 16)), escaped)
+            self._settings["separator"] = re.sub(
+                r"\\x([0-7][0-9a-fA-F])", lambda code: chr(int(code[1], 16)), escaped
+            )
         else:
             key, _, value = line[1:].partition(self._settings["separator"] or "\t")
             self._settings |= {key: value} | ({"types": ""} if key == "fields" else {})
@@ -113,15 +117,24 @@ class _Log:
     def _rows(self, lines: bytes) -> Iterator[pl.DataFrame]:
         separator, fields = self._settings["separator"], self._settings["fields"]
         if not fields or len(separator.encode()) != 1:
-            raise InputError(f"line {self._line} has no #fields line above it, or no #separator of one character")
+            raise InputError(
+                f"line {self._line} has no #fields line above it, or no #separator of one character"
+            )
         if _GLUE in fields:
             lines = lines.replace(_GLUE.encode(), separator.encode())
-        names, kinds = (self._settings[key].replace(_GLUE, separator).split(separator) for key in ("fields", "types"))
+        names, kinds = (
+            self._settings[key].replace(_GLUE, separator).split(separator) for key in ("fields", "types")
+        )
         declared = dict(zip(column_names(names), kinds + [""] * len(names), strict=False))
-        types = {n: _NUMBERS.get(kind, pl.String) if kind else _CONN.get(n, pl.String) for n, kind in declared.items()}
+        types = {
+            n: _NUMBERS.get(kind, pl.String) if kind else _CONN.get(n, pl.String)
+            for n, kind in declared.items()
+        }
         self.types |= types
         gaps = (self._settings["unset_field"], self._settings["empty_field"])
-        return RowParser(types, Dialect(separator, partial(_split, separator), gaps=gaps), self._line).parse(lines)
+        return RowParser(types, Dialect(separator, partial(_split, separator), gaps=gaps), self._line).parse(
+            lines
+        )
 
 
 def _split(separator: str, text: str) -> Iterator[tuple[int, Row]]:
