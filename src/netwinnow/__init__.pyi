@@ -1,6 +1,7 @@
 from .binning.discretizer import MDLDiscretizer as MDLDiscretizer
 from .classifiers.bayesian_nn import BayesianNN as BayesianNN
 from .classifiers.c45 import C45 as C45
+from .classifiers.discretized import Discretized as Discretized
 from .classifiers.dnn import DNN as DNN
 from .classifiers.forest import RandomForest as RandomForest
 from .classifiers.knn import KNN as KNN
@@ -23,12 +24,17 @@ from .selection.auto import AutoSelector as AutoSelector
 from .selection.fixed import FixedSelector as FixedSelector
 from .selection.goa import GOASelector as GOASelector
 from .selection.ranking import RankSelector as RankSelector
+from .selection.redundancy import FCBFNBSelector as FCBFNBSelector
+from .selection.redundancy import FCBFSelector as FCBFSelector
+from .selection.redundancy import MRMRSelector as MRMRSelector
 from .selection.subset import SubsetSelector as SubsetSelector
 from .workflows.audit import audit as audit
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
 from .workflows.flows import flows as flows
+from .workflows.rank import rank as rank
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.run import run as run
+from .workflows.select import select as select
 
 __version__: str

@@ -11,6 +11,14 @@ class InputError(ValueError):
     """A file, frame or option that cannot be used. The message names the place and the remedy."""
 
 
+class InterruptedSearchWarning(UserWarning):
+    """Ctrl-C ended a search, whose result is the best subset so far."""
+
+
+class SearchInterrupt(KeyboardInterrupt):
+    """Ctrl-C ended a search within a larger job, which ends too. The message has the best subset so far."""
+
+
 def listing(names: Iterable[object], limit: int = 50) -> str:
     """Join names for a message, cutting a long list short."""
     words = [str(name) for name in names]

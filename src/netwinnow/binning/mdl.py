@@ -53,7 +53,7 @@ def count_values(values: Floats, labels: UInt16s, n_classes: int) -> tuple[Value
 @cache
 def n_log_n_table() -> Floats:
     """What `cut_places` looks up. Larger counts are computed."""
-    counts = np.arange(1 << 17)
+    counts = np.arange(1 << 17, dtype=np.float64)
     return counts * np.log2(np.maximum(counts, 1))
 
 

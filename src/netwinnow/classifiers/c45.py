@@ -2,11 +2,11 @@
 
 from netwinnow.arrays import Int32s
 from netwinnow.binning.patterns import Patterns
+from netwinnow.classifiers.training_rows import bin_and_merge
 from netwinnow.classifiers.tree.grower import Grower, Growth, growth_limits
 from netwinnow.classifiers.tree.nodes import Tree
 from netwinnow.classifiers.tree.pruning import prune_pessimistically
 from netwinnow.classifiers.tree.single import CountedTree, SingleTree
-from netwinnow.classifiers.training_rows import bin_and_merge
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.specs import check_number

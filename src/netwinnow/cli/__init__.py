@@ -5,12 +5,13 @@ Each command is a module here. It imports the library inside its function, so th
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from netwinnow import __version__
-from netwinnow.errors import InputError
+from netwinnow.errors import InputError, InterruptedSearchWarning
 from netwinnow.text import printable
 
 COMMANDS = {
@@ -35,6 +36,7 @@ def build_app() -> App:
         help_format="markdown",
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"{__name__}.{name}:{name}", name=name, help=summary, sort_key=place)
@@ -42,12 +44,16 @@ def build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    warnings.simplefilter("ignore", InterruptedSearchWarning)  # the commands say it themselves
     try:
         build_app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader of a pipe has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except KeyboardInterrupt as interrupt:
+        print(f"netwinnow: {printable(str(interrupt) or 'Interrupted.')}", file=sys.stderr)
+        sys.exit(130)
     except CycloptsError as error:
         error.verbose = False
         _fail(f"{error} See --help.")

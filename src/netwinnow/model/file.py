@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from netwinnow import __version__
+from netwinnow.classifiers.discretized import Discretization, Discretized, DiscretizedModel
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.classifiers.tree.predictor import TreeModel
 from netwinnow.data.dataset import Origin
@@ -35,10 +36,12 @@ class _Document:
     novelty: TreeModel | None
     alarm: Alarm | None
     model: Any  # of the classifier's `model_type`
+    discretization: Discretization | None = None  # what the model sees in place of the features
 
 
 def save_model(detector: Detector, path: PathLike) -> None:
     """Write a detector. An earlier file at `path` is replaced only once the new one is whole."""
+    model = detector.classifier.model_
     document = _Document(
         FORMAT,
         FORMAT_VERSION,
@@ -51,7 +54,7 @@ def save_model(detector: Detector, path: PathLike) -> None:
         detector.profile,
         detector.novelty,
         detector.alarm,
-        detector.classifier.model_,
+        *((model.inner, model.discretization) if isinstance(model, DiscretizedModel) else (model, None)),
     )
     write_archive(path, document)
 
@@ -106,9 +109,13 @@ def _restore(archive: Archive, path: PathLike, n_jobs: int | None) -> Detector:
     if stored.alarm:
         stored.alarm.check()
     classifier = make_classifier(stored.classifier, n_jobs=n_jobs)
-    classifier.restore(
-        stored.features, np.array(stored.classes), archive.convert(stored.model, classifier.model_type)
-    )
+    model = archive.convert(stored.model, classifier.model_type)
+    if stored.discretization:
+        classifier, model = (
+            Discretized(classifier, n_jobs=n_jobs),
+            DiscretizedModel(stored.discretization, model),
+        )
+    classifier.restore(stored.features, np.array(stored.classes), model)
     return Detector(
         classifier,
         stored.classifier,

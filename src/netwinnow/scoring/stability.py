@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 from scipy.special import entr
 
-from netwinnow.arrays import Bools, Floats
+from netwinnow.arrays import Array, Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,13 @@ def fahad_stability(selections: Bools) -> float:
     return 1 - relative_uncertainty(selections.sum(axis=0, dtype=float))
 
 
-def fahad_optimality(confusions: Iterable[Floats]) -> float:
+def fahad_optimality(confusions: Iterable[Array]) -> float:
     """Our reading of Fahad's measure: the mean recall of the classes present, averaged over data sets.
 
     Each data set gives one `confusion[true, predicted]`.
     """
 
-    def goodness(confusion: Floats) -> float:
+    def goodness(confusion: Array) -> float:
         rows = confusion.sum(axis=1)
         return float(np.mean(np.diag(confusion)[rows > 0] / rows[rows > 0]))
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from netwinnow.arrays import Bools
 from netwinnow.data.inputs import seed_of
-from netwinnow.data.labels import positive_class
-from netwinnow.scoring.metrics import DEFAULT_METRIC, Metric
-from netwinnow.selection.base import Problem, Selector
+from netwinnow.files import PathLike
+from netwinnow.scoring.metrics import DEFAULT_METRIC
+from netwinnow.selection.base import Problem
+from netwinnow.selection.budget import Budget
 from netwinnow.selection.constraints import Constraints, FeatureList
 from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.objectives.tree import TreeObjective
 from netwinnow.selection.searches.forward import forward_sizes
+from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_count
 from netwinnow.threads import thread_map
 
@@ -31,13 +33,14 @@ class TracePoint:
     standard_error: float
 
 
-class AutoSelector(Selector):
+class AutoSelector(SearchingSelector):
     """Trace the best subset at each size, and return the smallest within one standard error of the best.
 
     Subsets are scored by a cross-validated tree, and all features together are among the candidates.
     The trace is scored again on fresh folds, as the search exploits the luck of its own. One
     tree cannot use many weak features as a forest can, so a small forest then checks the choice against
     all features, and features are added for as long as it falls clearly short.
+    See `SearchingSelector` for budgets and checkpoints.
 
     Args:
         max_features: The most features to return.
@@ -64,6 +67,10 @@ class AutoSelector(Selector):
         metric: str = DEFAULT_METRIC,
         folds: int = 5,
         backups: bool = False,
+        max_evaluations: int | None = None,
+        time_limit: float | None = None,
+        checkpoints: PathLike | None = None,
+        resume: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -73,16 +80,20 @@ class AutoSelector(Selector):
         self.metric = metric
         self.folds = folds
         self.backups = backups
+        self.max_evaluations = max_evaluations
+        self.time_limit = time_limit
+        self.checkpoints = checkpoints
+        self.resume = resume
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _select(self, problem: Problem) -> Bools:
+    def _search(self, problem: Problem, budget: Budget) -> Bools:
         check_count("folds", self.folds, least=2)
-        metric = Metric(self.metric, positive_class(problem.labels.names))
+        metric = problem.metric(self.metric)
         seed = seed_of(self.random_state)
         objective = TreeObjective(problem.table, problem.labels, metric, self.folds, seed, self.n_jobs)
-        evaluator = Evaluator(objective, problem.constraints, self.n_jobs)
-        _trace(evaluator, objective)
+        with self._evaluating(problem, objective, budget, seed) as evaluator:
+            _trace(evaluator, objective)
         masks = [mask for _, (_, mask) in sorted(evaluator.best_by_size.items())]
         names = np.array(problem.table.names)
 
@@ -95,7 +106,7 @@ class AutoSelector(Selector):
             subset = subset | _second_subset(evaluator, objective, subset)
         chosen = judge(subset)
         self.trace_ = tuple(sorted({*trace, chosen}, key=lambda point: len(point.features)))
-        self.score_, self.n_evaluations_ = chosen.score, evaluator.n_evaluations
+        self.score_ = chosen.score
         return subset
 
 
@@ -114,12 +125,13 @@ def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
 
 def _second_subset(first: Evaluator, objective: TreeObjective, taken: Bools) -> Bools:
     nothing, room = np.zeros_like(taken), first.constraints.max_size - int(taken.sum())
-    if room == 0:
+    if room == 0 or first.budget.is_spent():
         return nothing
     evaluator = Evaluator(
-        objective, Constraints(nothing, first.constraints.allowed & ~taken, room), first.n_jobs
+        objective, Constraints(nothing, first.constraints.allowed & ~taken, room), first.n_jobs, first.budget
     )
-    _trace(evaluator, objective)
+    with evaluator.searching():
+        _trace(evaluator, objective)
     return evaluator.best_by_size[max(evaluator.best_by_size)][1]
 
 
@@ -136,10 +148,10 @@ def _smallest_near_best(trace: list[TracePoint], n_features: int) -> int:
 def _confirm(evaluator: Evaluator, objective: TreeObjective, subset: Bools) -> Bools:
     """`subset`, or the first larger one with which a forest does about as well as with all features."""
     limits = evaluator.constraints
-    if subset.sum() == limits.max_size:
+    if subset.sum() == limits.max_size or evaluator.budget.is_spent():
         return subset
     truth = objective.forest_verdicts(np.flatnonzero(limits.allowed))
-    while subset.sum() < limits.max_size:
+    while subset.sum() < limits.max_size and not evaluator.budget.is_spent():
         verdicts = objective.forest_verdicts(np.flatnonzero(subset))
         if not objective.falls_short(verdicts, truth, _AFFORDABLE_LOSS):
             break

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import narwhals.stable.v2 as narwhals
@@ -11,10 +12,12 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Bools
+from netwinnow.binning.discrete import Discrete
 from netwinnow.data.inputs import TableEstimator, as_labels, column_names
-from netwinnow.data.labels import Labels
+from netwinnow.data.labels import Labels, positive_class
 from netwinnow.data.table import Table, locate
 from netwinnow.errors import InputError
+from netwinnow.scoring.metrics import Metric
 from netwinnow.selection.constraints import Constraints, FeatureList
 
 
@@ -27,6 +30,14 @@ class Problem:
     families: Labels | None
     groups: Labels | None
     constraints: Constraints
+    n_jobs: int | None = None
+
+    @cached_property
+    def discrete(self) -> Discrete:
+        return Discrete.of(self.table, self.labels, self.n_jobs)
+
+    def metric(self, name: str) -> Metric:
+        return Metric(name, positive_class(self.labels.names))
 
 
 class Selector(SelectorMixin, TableEstimator, ABC):
@@ -53,7 +64,8 @@ class Selector(SelectorMixin, TableEstimator, ABC):
                 f"family and groups must each have one value for each of the {len(table):,} rows."
             )
         constraints = Constraints.of(table.names, self.max_features, self.keep, self.drop)
-        self.support_ = self._select(Problem(table, labels, extras[0], extras[1], constraints))
+        n_jobs = getattr(self, "n_jobs", None)
+        self.support_ = self._select(Problem(table, labels, extras[0], extras[1], constraints, n_jobs))
         self.features_ = [table.names[column] for column in np.flatnonzero(self.support_)]
         return self
 

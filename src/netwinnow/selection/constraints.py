@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
-from netwinnow.arrays import Bools
+from netwinnow.arrays import Array, Bools, Ints
 from netwinnow.errors import InputError, choose, listing
 from netwinnow.specs import check_count
 
 FeatureList = Sequence[str | int] | None
+
+_USUAL_K = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,48 @@ class Constraints:
                     f"{forced.sum()} features are kept, but max_features is {max_features}. Keep fewer, or raise it."
                 )
         return cls(forced, ~banned, min(int(max_features or n_allowed), n_allowed))
+
+    def size_for(self, k: int | None, max_features: int | None) -> int:
+        """How many features a ranker takes when asked for `k`. The cap still holds."""
+        n_forced, n_allowed = int(self.forced.sum()), int(self.allowed.sum())
+        if k is None:
+            return self.max_size if max_features else max(min(_USUAL_K, n_allowed), n_forced)
+        check_count("k", k)
+        if not n_forced <= k <= n_allowed:
+            kept = f", and {n_forced} kept" if n_forced else ""
+            raise InputError(
+                f"Cannot select {k} with {n_allowed} feature(s) to choose from{kept}. "
+                f"Choose k from {max(n_forced, 1)} to {n_allowed}."
+            )
+        return min(k, self.max_size)
+
+    def ranked(self, scores: Array) -> Ints:
+        """The allowed columns by falling score, the earlier first on a tie."""
+        order = np.argsort(-scores, kind="stable")
+        return order[self.allowed[order]]
+
+    def first(self, order: Ints, size: int | None = None) -> Bools:
+        """The forced features, filled up to `size` or to the cap with the first of `order`."""
+        subset = self.forced.copy()
+        subset[order[~self.forced[order]][: (size or self.max_size) - subset.sum()]] = True
+        return subset
+
+    def repair(self, masks: Bools, rng: Generator) -> Bools:
+        """The nearest allowed subsets. An empty one gains a feature, and one too large loses some, at random."""
+        masks = masks & self.allowed | self.forced
+        sizes = masks.sum(axis=1)
+        if (sizes > self.max_size).any():
+            masks &= ~pick(masks & ~self.forced, sizes - self.max_size, rng)
+        empty = np.flatnonzero(sizes == 0)
+        masks[empty, rng.choice(np.flatnonzero(self.allowed), len(empty))] = True
+        return masks
+
+
+def pick(among: Bools, counts: Ints, rng: Generator) -> Bools:
+    """`counts` of each row's true places, at random; all of them where there are fewer."""
+    lots = np.where(among, rng.random(among.shape), np.inf)
+    last = np.clip(counts, 1, among.shape[1]) - 1
+    return among & (lots <= np.sort(lots)[np.arange(len(lots)), last, None]) & (counts > 0)[:, None]
 
 
 def feature_mask(names: Sequence[str], features: FeatureList) -> Bools:

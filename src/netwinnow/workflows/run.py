@@ -156,7 +156,7 @@ def run(
         settings=settings,
         data=DataSummary.of(data),
         test_data=None if test is None else DataSummary.of(test),
-        notes=(*data.notes, *protocol.notes),
+        notes=(*data.notes, *protocol.notes, *getattr(selector, "notes_", ())),
         select_seconds=select_seconds,
         command=command_line("run", data, named, settings),
         versions=versions(),

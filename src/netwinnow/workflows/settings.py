@@ -1,9 +1,10 @@
 """The choices that shape an experiment, shared by the command line and Python."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from netwinnow.specs import check_count
+from netwinnow.specs import check_count, check_number
 
 Split = Literal["random", "time", "file"]
 
@@ -16,6 +17,10 @@ class SelectionSettings:
         keep: A feature that must be selected. Repeat it for more.
         drop: A feature that must not be used. Repeat it for more.
         metric: What selection maximises: class-recall, macro-recall, accuracy, f1, precision or recall.
+        discretize: Give the classifier, and a written table, MDL bins that are cut on the training rows.
+        time_limit: Seconds after which a search ends with its best subset so far. Each fold has its own search.
+        resume: Go on from where the same command was interrupted or reached its time limit.
+        checkpoints: The folder in which searches save their progress; by default one in your cache folder.
         seed: Fixes every random choice.
         jobs: Threads to use; all cores by default.
     """
@@ -24,11 +29,17 @@ class SelectionSettings:
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     metric: str = "class-recall"
+    discretize: bool = False
+    time_limit: float | None = None
+    resume: bool = False
+    checkpoints: str | None = None
     seed: int = 0
     jobs: int | None = None
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, least=0)
+        check_number("The time limit", self.time_limit or 0)
+        object.__setattr__(self, "checkpoints", self.checkpoints and os.fspath(self.checkpoints))
         for name in ("keep", "drop"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value or ()))
@@ -40,6 +51,10 @@ class SelectionSettings:
             "keep": self.keep,
             "drop": self.drop,
             "metric": self.metric,
+            "discretize": self.discretize,
+            "time_limit": self.time_limit,
+            "resume": self.resume,
+            "checkpoints": self.checkpoints or _usual_checkpoints(),
             "random_state": self.seed,
             "n_jobs": self.jobs,
         }
@@ -63,3 +78,8 @@ class Settings(SelectionSettings):
         super().__post_init__()
         check_count("The number of folds", self.folds, least=2)
         check_count("The number of repeats", self.repeats)
+
+
+def _usual_checkpoints() -> str:
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (Path's raises without a home)
+    return f"{cache}/netwinnow/checkpoints"

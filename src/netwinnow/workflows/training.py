@@ -6,8 +6,10 @@ from time import perf_counter
 import numpy as np
 
 from netwinnow.arrays import Array
+from netwinnow.classifiers.discretized import Discretized
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.dataset import Dataset
+from netwinnow.errors import SearchInterrupt
 from netwinnow.model.detector import Detector
 from netwinnow.model.profile import Profile
 from netwinnow.selection.base import Selector
@@ -26,7 +28,13 @@ class Trained:
 def fit_selector(data: Dataset, rows: Array | slice, method: str, settings: SelectionSettings) -> Selector:
     families, groups = (None if extra is None else extra.take(rows) for extra in (data.families, data.groups))
     selector = make_selector(method, **settings.selector_parameters())
-    return selector.fit(data.table.take(rows), data.labels.take(rows), family=families, groups=groups)
+    selector.fit(data.table.take(rows), data.labels.take(rows), family=families, groups=groups)
+    if getattr(selector, "stopped_", None) == "interrupt":  # folds that searched for less would not compare
+        raise SearchInterrupt(
+            f"Interrupted. The search's best so far: {', '.join(selector.features_)}. "
+            "To go on from here, repeat the command with --resume."
+        )
+    return selector
 
 
 def baseline_features(data: Dataset, settings: SelectionSettings) -> list[str]:
@@ -40,7 +48,10 @@ def train(
     table = data.table.take(rows).select(map(data.X.columns.index, features))
     labels = data.labels.take(rows)
     started = perf_counter()
-    fitted = make_classifier(classifier, settings.seed, settings.jobs).fit(table, labels)
+    learner = make_classifier(classifier, settings.seed, settings.jobs)
+    fitted = (Discretized(learner, n_jobs=settings.jobs) if settings.discretize else learner).fit(
+        table, labels
+    )
     seconds = perf_counter() - started
     # Live traffic is mostly benign, so that is what it should resemble.
     benign_rows = np.flatnonzero(labels.among(data.benign))

@@ -1,12 +1,36 @@
 """Forward selection with swaps."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from netwinnow.arrays import Bools
 from netwinnow.selection.evaluator import Evaluator
+from netwinnow.selection.searches.base import Search, check_settings
 from netwinnow.threads import thread_map
+
+
+@dataclass(frozen=True)
+class Forward(Search):
+    """Add the best feature, and swap features while that helps; see `forward_sizes`.
+
+    Args:
+        patience: Sizes in a row that may bring no gain.
+        swaps: The most passes of swaps at each size; None for plain forward selection.
+    """
+
+    patience: int = 3
+    swaps: int | None = 3
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    def run(self, evaluator: Evaluator, rng: Generator) -> None:
+        for size in forward_sizes(evaluator, passes=self.swaps or 0):
+            if size - evaluator.best()[1].sum() >= self.patience:
+                return
 
 
 def forward_sizes(
@@ -32,7 +56,7 @@ def forward_sizes(
     for size in range(int(forced.sum()) + 1, max_size + 1):
         evaluator.evaluate(_extensions(evaluator, subset, subset, additions))
         free = size - int(forced.sum())
-        for _ in range(0 if free == 1 else passes if free <= swappable else 1):
+        for _ in range(0 if free == 1 else passes if free <= swappable else min(passes, 1)):
             score, subset = evaluator.best_by_size[size]
             evaluator.evaluate(_swaps(evaluator, subset, swappable, replacements))
             if evaluator.best_by_size[size][0] == score:

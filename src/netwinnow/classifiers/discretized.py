@@ -1,0 +1,56 @@
+"""Any of our classifiers on MDL bins."""
+
+from dataclasses import dataclass
+
+from sklearn.base import clone
+
+from netwinnow.arrays import Floats
+from netwinnow.binning.discretizer import Intervals
+from netwinnow.classifiers.base import Classifier, Model
+from netwinnow.data.labels import Labels
+from netwinnow.data.table import Schema, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Discretization:
+    """The cuts, and the features that they make, as the inner model knows them."""
+
+    intervals: Intervals
+    features: Schema
+
+
+@dataclass(frozen=True, eq=False)
+class DiscretizedModel:
+    discretization: Discretization
+    inner: Model
+
+    def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
+        binned = self.discretization.intervals.apply(table)
+        return self.inner.probabilities(binned.conform(self.discretization.features), n_jobs)
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        features = self.discretization.features
+        self.discretization.intervals.check(schema)
+        if [(f.name, f.categories is None) for f in features] != [(f.name, False) for f in schema]:
+            raise ValueError("the binned features are not the model's")
+        self.inner.check(features, n_classes)
+
+
+class Discretized(Classifier):
+    """Cuts each numeric feature by MDL on the training rows, and gives `classifier` the bins as categories.
+
+    A feature with no cut has one bin.
+    """
+
+    model_type = DiscretizedModel
+
+    def __init__(self, classifier: Classifier, *, n_jobs: int | None = None) -> None:
+        self.classifier = classifier
+        self.n_jobs = n_jobs
+
+    def _learn(self, table: Table, labels: Labels) -> DiscretizedModel:
+        intervals = Intervals.of(table, labels, n_jobs=self.n_jobs)
+        binned = intervals.apply(table).learn_categories()
+        return DiscretizedModel(
+            Discretization(intervals, binned.schema), clone(self.classifier)._learn(binned, labels)
+        )

@@ -1,0 +1,157 @@
+"""Fahad, Tari, Khalil, Almalawi and Zomaya's global optimisation approach (2014), as we read it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netwinnow import progress
+from netwinnow.arrays import Bools
+from netwinnow.data.inputs import seed_of
+from netwinnow.errors import InputError
+from netwinnow.files import PathLike
+from netwinnow.scoring.metrics import DEFAULT_METRIC
+from netwinnow.selection.base import Problem, Selector
+from netwinnow.selection.budget import Budget
+from netwinnow.selection.constraints import FeatureList
+from netwinnow.selection.evaluator import Evaluator
+from netwinnow.selection.fusion import Parts, adaptive_threshold
+from netwinnow.selection.methods import make_selector
+from netwinnow.selection.objectives.forest import ForestObjective
+from netwinnow.selection.ranking import RankSelector
+from netwinnow.selection.searches.forward import forward_sizes
+from netwinnow.selection.searching import SearchingSelector
+from netwinnow.specs import check_count, check_number
+
+FUSED = ("info-gain", "gain-ratio", "chi2", "best-first:cfs", "best-first:consistency")
+_PATIENCE = 2  # sizes without a gain of more than the tolerance
+
+
+class GOASelector(SearchingSelector):
+    """Fuse several selectors over several parts of the data, keep the stable features, and choose by a forest.
+
+    The parts are the `groups` given to `fit`, or else stratified resamples. The last phase is forward
+    selection among the stable features by a forest's out-of-bag score. The paper's body was not available,
+    so the selectors, the threshold's details and the goodness are our reading. See `SearchingSelector` for
+    budgets and checkpoints.
+
+    Args:
+        selectors: The methods to fuse, as a sequence or joined by "+".
+        k: How many features a ranker without its own count votes for. None means a quarter, and at least 10.
+        resamples: How many random halves stand in for groups.
+        alpha: The share of the runs that makes a feature stable in any case.
+        beta: The relative uncertainty above which the remaining support counts as noise.
+        tolerance: What the chosen subset may score below the best.
+        n_estimators: Trees in the forest.
+
+    Attributes:
+        parts_: The rows of each part.
+        selections_: For each fused method, `[part, feature]` is true where it chose the feature.
+        frequencies_: The share of all runs that chose each feature.
+        threshold_: The least frequency of a stable feature.
+        stable_: The names of the stable features.
+        score_: The forest's score of the chosen ones.
+    """
+
+    def __init__(
+        self,
+        selectors: str | Sequence[str] = FUSED,
+        *,
+        k: int | None = None,
+        resamples: int = 5,
+        alpha: float = 0.5,
+        beta: float = 0.95,
+        tolerance: float = 0.0005,
+        n_estimators: int = 20,
+        max_features: int | None = None,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+        metric: str = DEFAULT_METRIC,
+        max_evaluations: int | None = None,
+        time_limit: float | None = None,
+        checkpoints: PathLike | None = None,
+        resume: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.selectors = selectors
+        self.k = k
+        self.resamples = resamples
+        self.alpha = alpha
+        self.beta = beta
+        self.tolerance = tolerance
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+        self.metric = metric
+        self.max_evaluations = max_evaluations
+        self.time_limit = time_limit
+        self.checkpoints = checkpoints
+        self.resume = resume
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _search(self, problem: Problem, budget: Budget) -> Bools:
+        for name in ("resamples", "n_estimators"):
+            check_count(name, getattr(self, name))
+        for name in ("alpha", "beta", "tolerance"):
+            check_number(name, getattr(self, name), most=1)
+        limits, metric, seed = problem.constraints, problem.metric(self.metric), seed_of(self.random_state)
+        self._fuse(problem, budget, seed)
+        self.frequencies_ = np.vstack(list(self.selections_.values())).mean(axis=0)
+        self.threshold_ = adaptive_threshold(self.frequencies_, self.alpha, self.beta)
+        stable = (self.frequencies_ >= self.threshold_) & (self.frequencies_ > 0)
+        self.stable_ = np.array(problem.table.names)[stable].tolist()
+
+        among_stable = replace(limits, allowed=stable, max_size=min(limits.max_size, int(stable.sum())))
+        objective = ForestObjective(
+            problem.table, problem.labels, metric, self.n_estimators, seed, self.n_jobs
+        )
+        with self._evaluating(
+            replace(problem, constraints=among_stable), objective, budget, seed
+        ) as evaluator:
+            evaluator.evaluate(among_stable.first(among_stable.ranked(self.frequencies_))[None])
+            self._grow(evaluator)
+        good_enough = evaluator.best()[0] - self.tolerance
+        size = min(size for size, (score, _) in evaluator.best_by_size.items() if score >= good_enough)
+        self.score_, subset = evaluator.best_by_size[size]
+        return subset
+
+    def _fuse(self, problem: Problem, budget: Budget, seed: int) -> None:
+        methods = self.selectors.split("+") if isinstance(self.selectors, str) else self.selectors
+        if not isinstance(methods, Sequence) or not methods:
+            raise InputError(f"selectors must name methods, as in {'+'.join(FUSED[:3])}, not {methods!r}.")
+        # The cap is for the final choice: what a capped selector leaves out may still be stable.
+        n_allowed, n_forced = int(problem.constraints.allowed.sum()), int(problem.constraints.forced.sum())
+        uncapped = replace(problem, constraints=replace(problem.constraints, max_size=n_allowed))
+        k = min(max(10, n_allowed // 4, n_forced), n_allowed) if self.k is None else self.k
+        shared = {"metric": self.metric, "random_state": seed, "n_jobs": self.n_jobs}
+        selectors = {method: make_selector(method, k=k, **shared) for method in methods}
+        parts, runs = Parts.of(problem, self.resamples, seed), []
+        for part in parts.problems(uncapped):
+            runs.append([_vote(selector, part) for selector in selectors.values()])
+            progress.advance("Parts fused", len(runs), len(parts.rows))
+            if len(runs) < len(parts.rows) and budget.is_spent():
+                break
+        self.parts_ = dict(list(parts.rows.items())[: len(runs)])
+        self.selections_ = dict(zip(selectors, np.array(runs).swapaxes(0, 1), strict=True))
+        self.notes_ += parts.notes
+
+    def _grow(self, evaluator: Evaluator) -> None:
+        to_beat, last_gain = -np.inf, 0
+        for size in forward_sizes(evaluator, passes=0):
+            score = evaluator.best_by_size[size][0]
+            if score > to_beat:
+                to_beat, last_gain = score + self.tolerance, size
+            if size - last_gain >= _PATIENCE or to_beat >= 1:
+                return
+
+
+def _vote(selector: Selector, part: Problem) -> Bools:
+    """A ranker does not vote for the features of no worth with which it fills its count."""
+    chosen = selector._select(part)
+    if isinstance(selector, RankSelector):
+        return chosen & ((selector.scores_ > 0) | part.constraints.first(selector.ranking_[:1]))
+    return chosen

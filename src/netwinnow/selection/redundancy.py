@@ -1,0 +1,152 @@
+"""Filters that take relevant features and pass over redundant ones: FCBF, FCBF-NB and mRMR."""
+
+from typing import Any
+
+import numpy as np
+
+from netwinnow.arrays import Bools, Ints
+from netwinnow.classifiers.registry import make_classifier
+from netwinnow.data.inputs import seed_of
+from netwinnow.files import PathLike
+from netwinnow.scoring.metrics import DEFAULT_METRIC
+from netwinnow.selection.base import Problem, Selector
+from netwinnow.selection.budget import Budget
+from netwinnow.selection.constraints import FeatureList
+from netwinnow.selection.objectives.wrapper import WrapperObjective
+from netwinnow.selection.searching import SearchingSelector
+from netwinnow.specs import check_number
+
+
+def fcbf_order(problem: Problem, threshold: float = 0.0) -> Ints:
+    """The features that FCBF leaves, best first. Forced ones come before all others, and always stay."""
+    discrete, limits = problem.discrete, problem.constraints
+    relevance = discrete.with_class.su
+    waiting = limits.ranked(np.where(limits.forced, np.inf, relevance))
+    kept: list[int] = []
+    while len(waiting) and len(kept) < limits.max_size:
+        kept.append(waiting[0])
+        waiting = waiting[1:][limits.forced[waiting[1:]] | (relevance[waiting[1:]] > threshold)]
+        covered = discrete.against(kept[-1], waiting).su >= relevance[waiting] - 1e-8
+        waiting = waiting[limits.forced[waiting] | ~covered]
+    return np.array(kept)
+
+
+class FCBFSelector(Selector):
+    """Yu and Liu's fast correlation-based filter (2003), on MDL bins.
+
+    By falling symmetrical uncertainty with the class, the earlier column first on a tie, each feature
+    removes the later ones that share at least as much with it as with the class.
+
+    Args:
+        threshold: Features whose symmetrical uncertainty with the class is no higher are left out.
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.0,
+        *,
+        max_features: int | None = None,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+        self.n_jobs = n_jobs
+
+    def _select(self, problem: Problem) -> Bools:
+        check_number("threshold", self.threshold, most=1)
+        return problem.constraints.first(fcbf_order(problem, self.threshold))
+
+
+class FCBFNBSelector(SearchingSelector):
+    """Fahad's baseline as we read it: as many of FCBF's best features as suit kernel Naive Bayes best.
+
+    The fewest win a tie. Parameters and attributes mean what they do for `SubsetSelector`.
+    """
+
+    def __init__(
+        self,
+        max_features: int | None = None,
+        *,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+        metric: str = DEFAULT_METRIC,
+        folds: int = 5,
+        max_evaluations: int | None = None,
+        time_limit: float | None = None,
+        checkpoints: PathLike | None = None,
+        resume: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+        self.metric = metric
+        self.folds = folds
+        self.max_evaluations = max_evaluations
+        self.time_limit = time_limit
+        self.checkpoints = checkpoints
+        self.resume = resume
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _search(self, problem: Problem, budget: Budget) -> Bools:
+        limits, seed = problem.constraints, seed_of(self.random_state)
+        bayes = make_classifier("naive-bayes[form=kernel]", seed, n_jobs=1)
+        objective = WrapperObjective(
+            problem.table, problem.labels, bayes, problem.metric(self.metric), self.folds, seed
+        )
+        order = fcbf_order(problem)
+        sizes = range(max(int(limits.forced.sum()), 1), len(order) + 1)
+        with self._evaluating(problem, objective, budget, seed) as evaluator:
+            evaluator.evaluate(np.array([limits.first(order, size) for size in sizes]))
+        self.score_, subset = evaluator.best()
+        return subset
+
+
+class MRMRSelector(Selector):
+    """Peng, Long and Ding's minimum redundancy, maximum relevance (2005), on MDL bins.
+
+    Each step adds the feature whose mutual information with the class, less its mean with those chosen, is
+    highest; the earlier column wins a tie. Features that say nothing about the class come last.
+
+    Args:
+        k: How many to select, those in `keep` included. None means `max_features`, or else up to 10.
+
+    Attributes:
+        ranking_: The chosen columns, in the order of choice.
+    """
+
+    def __init__(
+        self,
+        k: int | None = None,
+        *,
+        max_features: int | None = None,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+        self.n_jobs = n_jobs
+
+    def _select(self, problem: Problem) -> Bools:
+        limits = problem.constraints
+        size = limits.size_for(self.k, self.max_features)
+        relevance = problem.discrete.with_class.shared
+        waiting, redundancy = np.flatnonzero(limits.allowed), np.zeros(len(relevance))
+        chosen: list[int] = []
+        while len(chosen) < size:
+            if chosen:
+                redundancy[waiting] += problem.discrete.against(chosen[-1], waiting).shared
+            merit = np.where(relevance > 0, relevance - redundancy / max(len(chosen), 1), -np.inf)
+            chosen.append(waiting[np.argmax(np.where(limits.forced, np.inf, merit)[waiting])])
+            waiting = waiting[waiting != chosen[-1]]
+        self.ranking_ = np.array(chosen)
+        return limits.first(self.ranking_)

@@ -1,0 +1,120 @@
+"""What all selectors that search share: budgets, checkpoints, a history and Ctrl-C."""
+
+import hashlib
+import pickle
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from netwinnow.arrays import Bools
+from netwinnow.errors import InputError, InterruptedSearchWarning
+from netwinnow.files import PathLike
+from netwinnow.selection.base import Problem, Selector
+from netwinnow.selection.budget import Budget
+from netwinnow.selection.checkpoints import Checkpoint
+from netwinnow.selection.evaluator import Evaluator
+from netwinnow.selection.objectives.base import Objective
+from netwinnow.text import counted
+
+# A resumed search may differ in these. The seed enters the fingerprint as a number.
+_FREE_TO_CHANGE = {"max_evaluations", "time_limit", "checkpoints", "resume", "n_jobs", "random_state"}
+
+
+class SearchingSelector(Selector):
+    """Ends early with the best subset so far at either limit, or at Ctrl-C, which also warns.
+
+    Args:
+        max_evaluations: The most distinct subsets to score.
+        time_limit: Seconds after which no further subset is started.
+        checkpoints: A folder in which a search that is cut short, or takes over 10 s, saves its scores.
+        resume: Go on from the checkpoint of the same data and settings, if there is one. The result is
+            that of an unbroken run.
+
+    Attributes:
+        n_evaluations_: Distinct subsets scored.
+        history_: Pairs of evaluations and the highest score so far, at each rise and at the end.
+        stopped_: "evaluation limit", "time limit" or "interrupt"; None if the search ran its course.
+        notes_: What the user should know about this search.
+    """
+
+    max_evaluations: int | None
+    time_limit: float | None
+    checkpoints: PathLike | None
+    resume: bool
+
+    @abstractmethod
+    def _search(self, problem: Problem, budget: Budget) -> Bools: ...
+
+    def _time_limit(self) -> float | None:
+        return self.time_limit
+
+    def _select(self, problem: Problem) -> Bools:
+        if self.resume and self.checkpoints is None:
+            raise InputError("There is nothing to resume from. Give a folder as checkpoints.")
+        budget = Budget(self.max_evaluations, self._time_limit())
+        self.notes_: tuple[str, ...] = ()
+        with budget.catching_interrupts():
+            subset = self._search(problem, budget)
+        self.stopped_ = budget.stopped
+        if budget.stopped:
+            cause = "Ctrl-C" if budget.stopped == "interrupt" else f"its {budget.stopped}"
+            note = f"The search was stopped by {cause} after {counted(self.n_evaluations_, 'subset')}."
+            self.notes_ += (note,)
+            if budget.stopped == "interrupt":
+                warnings.warn(f"{note} The best so far is kept.", InterruptedSearchWarning, stacklevel=3)
+        return subset
+
+    @contextmanager
+    def _evaluating(
+        self, problem: Problem, objective: Objective, budget: Budget, seed: int, size_penalty: float = 0.0
+    ) -> Iterator[Evaluator]:
+        """The block ends early once the budget is spent."""
+        evaluator = Evaluator(objective, problem.constraints, problem.n_jobs, budget, size_penalty)
+        checkpoint = None
+        if self.checkpoints is not None:
+            settings = self._describe(seed)
+            checkpoint = Checkpoint(Path(self.checkpoints), lambda: _fingerprint(problem, settings))
+            if self.resume and not checkpoint.path.exists():
+                self.notes_ += (
+                    "No checkpoint matches the data and the settings, so the search began afresh.",
+                )
+        with evaluator.searching(checkpoint, self.resume):
+            yield evaluator
+        self.n_evaluations_ = evaluator.n_evaluations
+        last = evaluator.n_evaluations, evaluator.history[-1][1]
+        self.history_ = tuple(dict.fromkeys([*evaluator.history, last]))
+        if checkpoint and checkpoint.failure:
+            self.notes_ += (checkpoint.failure,)
+
+    def _describe(self, seed: int) -> str:
+        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in _FREE_TO_CHANGE}
+        return repr((type(self).__name__, seed, _plain(settings)))
+
+
+def _plain(value: Any) -> Any:
+    """Something whose text tells it apart, in any process."""
+    if isinstance(value, dict):
+        return sorted((key, _plain(item)) for key, item in value.items())
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    try:
+        return joblib.hash(value)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"A checkpoint cannot tell {value!r} from another. Define it at the top level of a module."
+        ) from error
+
+
+def _fingerprint(problem: Problem, settings: str) -> str:
+    digest = hashlib.sha256(repr((settings, problem.table.names, problem.labels.names.tolist())).encode())
+    is_numeric = bytes(feature.categories is None for feature in problem.table.schema)
+    for part in (is_numeric, problem.table.row_hashes().tobytes(), problem.labels.codes.tobytes()):
+        digest.update(part)
+    return digest.hexdigest()[:32]

@@ -1,0 +1,156 @@
+"""Any search with any objective."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import check_scoring, get_scorer_names
+
+from netwinnow.arrays import Bools
+from netwinnow.classifiers.discretized import Discretized
+from netwinnow.classifiers.registry import CLASSIFIERS, make_classifier
+from netwinnow.data.inputs import seed_of
+from netwinnow.errors import InputError, choose
+from netwinnow.files import PathLike
+from netwinnow.scoring.metrics import DEFAULT_METRIC
+from netwinnow.selection.base import Problem
+from netwinnow.selection.budget import Budget
+from netwinnow.selection.constraints import FeatureList
+from netwinnow.selection.objectives.base import Objective
+from netwinnow.selection.objectives.cfs import CFSObjective
+from netwinnow.selection.objectives.consistency import ConsistencyObjective
+from netwinnow.selection.objectives.tree import TreeObjective
+from netwinnow.selection.objectives.wrapper import WrapperObjective
+from netwinnow.selection.searches.base import Search
+from netwinnow.selection.searches.exact import DEFAULT_TIME_LIMIT, Exact
+from netwinnow.selection.searches.registry import make_search
+from netwinnow.selection.searching import SearchingSelector
+from netwinnow.specs import check_count, check_flag, check_number, parse_spec
+
+FILTERS = {"cfs": CFSObjective, "consistency": ConsistencyObjective}
+_BUILT_IN = (*FILTERS, "tree")
+OBJECTIVES = (*_BUILT_IN, *CLASSIFIERS)
+_WRAPPER_SIZE_PENALTY = 0.001
+
+
+class SubsetSelector(SearchingSelector):
+    """The fittest subset that a search finds. See `SearchingSelector` for budgets and checkpoints.
+
+    Args:
+        search: "best-first", "forward", "ga", "pso", "geometric-pso", "bees", "membrane-bees", "random", or
+            for CFS "exact", which stops after 60 s unless `time_limit` is given.
+        objective: "cfs", "consistency", "tree", one of our classifiers by name, or any estimator.
+        search_params: The search's parameters. They may also follow its name, as in "pso[particles=50]".
+        locally_predictive: Whether CFS ends, as in Weka, by adding features that no member covers. The
+            exact search never does.
+        size_penalty: What a subset of all features loses against one of none. None means 0.001 where a
+            classifier scores the subsets, and else 0.
+        metric: What a classifier is judged by; see `Metric`.
+        scoring: A scikit-learn scorer or its name, in place of `metric`.
+        folds: Folds in which a classifier is cross-validated.
+        discretize: Whether one of our classifiers sees MDL bins, cut within each fold.
+
+    Attributes:
+        score_: The objective's score of exactly the chosen features, without the penalty.
+        proved_optimal_: Whether the exact search ran to its end.
+    """
+
+    def __init__(
+        self,
+        search: str = "best-first",
+        objective: Any = "cfs",
+        *,
+        search_params: dict[str, Any] | None = None,
+        max_features: int | None = None,
+        keep: FeatureList = None,
+        drop: FeatureList = None,
+        locally_predictive: bool = True,
+        size_penalty: float | None = None,
+        metric: str = DEFAULT_METRIC,
+        scoring: Any = None,
+        folds: int = 5,
+        discretize: bool = False,
+        max_evaluations: int | None = None,
+        time_limit: float | None = None,
+        checkpoints: PathLike | None = None,
+        resume: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.search = search
+        self.objective = objective
+        self.search_params = search_params
+        self.max_features = max_features
+        self.keep = keep
+        self.drop = drop
+        self.locally_predictive = locally_predictive
+        self.size_penalty = size_penalty
+        self.metric = metric
+        self.scoring = scoring
+        self.folds = folds
+        self.discretize = discretize
+        self.max_evaluations = max_evaluations
+        self.time_limit = time_limit
+        self.checkpoints = checkpoints
+        self.resume = resume
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def checked_search(self) -> Search:
+        """The search, once every option that needs no data has been found valid."""
+        search = make_search(self.search, self.search_params)
+        check_count("folds", self.folds, least=2)
+        check_number("size_penalty", self.size_penalty or 0)
+        check_flag("locally_predictive", self.locally_predictive)
+        check_flag("discretize", self.discretize)
+        if isinstance(self.objective, str):
+            name = parse_spec(self.objective)[0]
+            choose("objective", name if name in CLASSIFIERS else self.objective, dict.fromkeys(OBJECTIVES))
+        elif not hasattr(self.objective, "fit"):
+            raise InputError(f"The objective must be a name or an estimator, not {self.objective!r}.")
+        if isinstance(search, Exact) and (self.objective != "cfs" or self.size_penalty):
+            raise InputError(
+                "The exact search proves only the plain CFS merit. Use exact:cfs, or another search."
+            )
+        if self.scoring is not None and self.objective in _BUILT_IN:
+            raise InputError(
+                f"The objective {self.objective} takes no scorer. Give a classifier, or drop scoring."
+            )
+        if isinstance(self.scoring, str):
+            choose("scorer", self.scoring, dict.fromkeys(get_scorer_names()))
+        return search
+
+    def _time_limit(self) -> float | None:
+        is_exact = isinstance(self.checked_search(), Exact)
+        return DEFAULT_TIME_LIMIT if is_exact and self.time_limit is None else self.time_limit
+
+    def _search(self, problem: Problem, budget: Budget) -> Bools:
+        search, seed = self.checked_search(), seed_of(self.random_state)
+        objective = self._objective(problem, seed)
+        usual_penalty = (
+            _WRAPPER_SIZE_PENALTY if isinstance(objective, TreeObjective | WrapperObjective) else 0
+        )
+        penalty = usual_penalty if self.size_penalty is None else self.size_penalty
+        with self._evaluating(problem, objective, budget, seed, penalty) as evaluator:
+            search.run(evaluator, np.random.default_rng(seed))
+        self.score_, subset = evaluator.best()
+        if self.score_ == -np.inf:
+            raise InputError("The scorer is undefined on every subset. Choose another, or fewer folds.")
+        self.proved_optimal_ = isinstance(search, Exact) and budget.stopped is None
+        if isinstance(objective, CFSObjective) and self.locally_predictive and not isinstance(search, Exact):
+            subset = objective.add_locally_predictive(subset, problem.constraints)
+            self.score_ = objective.score(np.flatnonzero(subset))
+        return subset
+
+    def _objective(self, problem: Problem, seed: int) -> Objective:
+        table, labels, estimator = problem.table, problem.labels, self.objective
+        if estimator == "tree":
+            return TreeObjective(table, labels, problem.metric(self.metric), self.folds, seed, self.n_jobs)
+        if isinstance(estimator, str):
+            if estimator in FILTERS:
+                return FILTERS[estimator](problem.discrete)
+            estimator = make_classifier(estimator, seed, n_jobs=1)  # the threads go to the subsets
+            estimator = Discretized(estimator, n_jobs=1) if self.discretize else estimator
+        judge = (
+            problem.metric(self.metric) if self.scoring is None else check_scoring(estimator, self.scoring)
+        )
+        return WrapperObjective(table, labels, estimator, judge, self.folds, seed)

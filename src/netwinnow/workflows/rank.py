@@ -1,0 +1,41 @@
+"""Scoring each feature on its own."""
+
+from dataclasses import dataclass
+
+from netwinnow.data.dataset import Dataset
+from netwinnow.data.reading import Source, read
+from netwinnow.errors import choose
+from netwinnow.selection.methods import make_selector
+from netwinnow.selection.ranking import SCORES
+from netwinnow.specs import parse_spec
+from netwinnow.workflows.provenance import DataSummary
+from netwinnow.workflows.settings import SelectionSettings
+
+
+@dataclass(frozen=True)
+class RankResult:
+    """`scores` run from the best feature to the worst; the earlier column wins a tie."""
+
+    score: str
+    scores: dict[str, float]
+    data: DataSummary
+    notes: tuple[str, ...]
+
+
+def rank(
+    data: Dataset | Source,
+    score: str = "info-gain",
+    *,
+    drop: tuple[str, ...] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+) -> RankResult:
+    """Rank by `chi2`, `info-gain`, `gain-ratio`, `su` or `relieff`, as in `relieff[samples=5000]`."""
+    choose("score", parse_spec(score)[0], dict.fromkeys(SCORES))
+    selector = make_selector(
+        score, **SelectionSettings(drop=drop, seed=seed, jobs=jobs).selector_parameters()
+    )
+    data = data if isinstance(data, Dataset) else read(data)
+    names = selector.fit(data.table, data.labels).feature_names_in_
+    scores = {names[column]: float(selector.scores_[column]) for column in selector.ranking_}
+    return RankResult(score, scores, DataSummary.of(data), data.notes)

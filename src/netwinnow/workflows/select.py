@@ -1,0 +1,109 @@
+"""Selecting features on all rows, and the table that is left."""
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netwinnow.binning.discrete import Discrete
+from netwinnow.binning.discretizer import MDLDiscretizer
+from netwinnow.data.dataset import Dataset
+from netwinnow.data.reading import Source, read
+from netwinnow.selection.appraisal import Fusion, appraise
+from netwinnow.selection.base import Selector
+from netwinnow.selection.budget import Stop
+from netwinnow.selection.goa import GOASelector
+from netwinnow.selection.methods import make_selector
+from netwinnow.selection.objectives.cfs import CFSObjective
+from netwinnow.selection.subset import FILTERS
+from netwinnow.workflows.provenance import DataSummary, command_line, versions
+from netwinnow.workflows.settings import SelectionSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelectResult:
+    """What `select` found.
+
+    Attributes:
+        score: Of exactly these features, on the rows that chose them; `run` estimates it for new rows.
+        score_name: What the score is. A method that scores no subsets gets the CFS merit.
+        evaluations: Distinct subsets scored.
+        history: Pairs of evaluations and the highest score so far.
+        stopped: What cut the search short, if anything.
+        fusion: For `goa`, what its selectors chose and how stable they were.
+    """
+
+    features: list[str]
+    n_all_features: int
+    score: float
+    score_name: str
+    evaluations: int
+    proved_optimal: bool
+    stopped: Stop | None
+    history: tuple[tuple[int, float], ...]
+    fusion: Fusion | None
+    method: str
+    settings: SelectionSettings
+    data: DataSummary
+    notes: tuple[str, ...]
+    select_seconds: float
+    command: str | None
+    versions: dict[str, str]
+
+
+def select(data: Dataset | Source, method: str = "auto", **options: Any) -> SelectResult:
+    """Select features on all rows. Ctrl-C ends a search with the best subset so far.
+
+    Args:
+        data: The data, or what `read` takes.
+        method: How to select, such as `auto`, `chi2:10` or `pso:cfs[particles=50]`.
+        options: The fields of `SelectionSettings`, such as `max_features`, `time_limit` and `seed`.
+    """
+    settings = SelectionSettings(**options)
+    selector = make_selector(method, **settings.selector_parameters())
+    data = data if isinstance(data, Dataset) else read(data)
+    started = perf_counter()
+    selector.fit(data.table, data.labels, family=data.families, groups=data.groups)
+    seconds = perf_counter() - started
+    score, score_name = _score(selector, data)
+    stopped = getattr(selector, "stopped_", None)
+    is_whole_goa = isinstance(selector, GOASelector) and not stopped
+    return SelectResult(
+        features=selector.features_,
+        n_all_features=data.X.width,
+        score=score,
+        score_name=score_name,
+        evaluations=getattr(selector, "n_evaluations_", 1),
+        proved_optimal=getattr(selector, "proved_optimal_", False),
+        stopped=stopped,
+        history=getattr(selector, "history_", ((1, score),)),
+        fusion=appraise(selector, data.table, data.labels) if is_whole_goa else None,
+        method=method,
+        settings=settings,
+        data=DataSummary.of(data),
+        notes=(*data.notes, *getattr(selector, "notes_", ())),
+        select_seconds=seconds,
+        command=command_line("select", data, [("method", method)], settings),
+        versions=versions(),
+    )
+
+
+def reduced_table(data: Dataset, features: list[str], discretize: bool = False) -> pl.DataFrame:
+    """The features, optionally as MDL intervals, and last the target's classes."""
+    frame = data.X.select(data.X.get_column(name) for name in features)
+    if discretize:
+        frame = MDLDiscretizer(encode="interval").fit_transform(frame, data.labels)
+    classes = pl.Series(data.label, data.labels.names.tolist()).cast(pl.String)
+    return frame.with_columns(classes.cast(pl.Enum(classes)).gather(data.labels.codes))
+
+
+def _score(selector: Selector, data: Dataset) -> tuple[float, str]:
+    if not hasattr(selector, "score_"):
+        chosen = data.table.select(selector.get_support(indices=True)).learn_categories()
+        cfs = CFSObjective(Discrete.of(chosen, data.labels.present()))
+        return cfs.score(np.arange(len(chosen.schema))), "cfs"
+    objective = getattr(selector, "objective", None)
+    name = objective if objective in FILTERS else getattr(selector, "scoring", None) or selector.metric
+    return float(selector.score_), name
