@@ -19,14 +19,18 @@ class Patterns(NamedTuple):
     categorical: Bools
 
 
-def merge_rows(binned: Binned, labels: UInt16s, columns: Ints) -> tuple[Patterns, UInt32s]:
-    """The patterns on some columns, and each row's pattern.
-
-    Rows are told apart by 64-bit keys: exactly for up to six columns, and by hash beyond.
-    """
-    keys = labels.astype(np.uint64)
+def row_keys(binned: Binned, columns: Ints) -> UInt64s:
+    """Keys that tell rows apart on some columns: exactly for up to six of them, and by hash beyond."""
+    keys = np.zeros(binned.codes.shape[1], np.uint64)
     _pack_keys(binned.codes, columns, keys)
-    groups = group_keys(keys)
+    return keys
+
+
+def merge_rows(
+    binned: Binned, labels: UInt16s, columns: Ints, keys: UInt64s | None = None
+) -> tuple[Patterns, UInt32s]:
+    """The patterns on some columns, and each row's pattern. `keys` are their `row_keys`, if at hand."""
+    groups = group_keys((row_keys(binned, columns) if keys is None else keys) ^ labels)
     codes = np.empty((len(groups.first_row), len(columns)), np.uint8)
     _gather(binned.codes, columns, groups.first_row, codes)
     first_labels = labels.take(groups.first_row)
@@ -36,7 +40,7 @@ def merge_rows(binned: Binned, labels: UInt16s, columns: Ints) -> tuple[Patterns
 @lean_kernel
 def _pack_keys(codes: UInt8s, columns: Ints, keys: UInt64s) -> None:
     for place in range(len(columns)):
-        bins, shift = codes[columns[place]], np.uint64(16 + 8 * (place % 6))
+        bins, shift = codes[columns[place]], np.uint64(16 + 8 * (place % 6))  # below lies room for a label
         if place > 0 and place % 6 == 0:
             for row in range(len(keys)):
                 keys[row] = scramble(keys[row])

@@ -23,6 +23,7 @@ from netwinnow.jit import inline_kernel, lean_kernel
 from netwinnow.specs import check_count
 
 UNLIMITED = 2**31 - 1
+_NO_QUERIES = np.empty(0, np.uint32)
 
 
 class Growth(NamedTuple):
@@ -51,7 +52,7 @@ class _Scratch(NamedTuple):
     features: UInt32s  # in the order drawn
     counted: UInt32s  # those that the histogram holds
     classes: UInt16s
-    waiting: Int32s  # node, start, stop and depth of the nodes put off
+    waiting: Int32s  # of the nodes put off: number, span of rows, span of queries, depth
     splits: Ints  # for the gain ratio: each feature's best split
     merits: Floats  # and how it was rated
 
@@ -72,15 +73,26 @@ class Grower:
         self._tree = Tree(Nodes(feature, rule, child, sets), np.empty((2 * n_rows, n_classes), np.int32))
         rows, spare = np.empty((2, n_rows), np.uint32)
         features, counted = np.empty((2, n_features), np.uint32)
-        classes, waiting = np.empty(n_classes, np.uint16), np.empty((n_rows, 4), np.int32)
+        classes, waiting = np.empty(n_classes, np.uint16), np.empty((n_rows, 6), np.int32)
         splits, merits = np.empty((n_features, 3), np.int64), np.empty((n_features, 2))
         self._scratch = _Scratch(rows, spare, features, counted, classes, waiting, splits, merits)
 
-    def grow(self, weights: Int32s, growth: Growth, seed: int = 0) -> Tree:
-        """Grow a tree on the patterns of positive weight."""
+    def grow(self, weights: Int32s, growth: Growth, seed: int = 0, queries: UInt32s = _NO_QUERIES) -> Tree:
+        """Grow a tree on the patterns of positive weight.
+
+        Given `queries`, which get reordered, it grows only the branches that those patterns take.
+        """
         splitter = new_splitter(weights.sum(), self._n_classes)
         n_nodes, n_sets = _grow(
-            self._patterns, weights, growth, seed, self._histogram, splitter, self._scratch, self._tree
+            self._patterns,
+            weights,
+            queries,
+            growth,
+            seed,
+            self._histogram,
+            splitter,
+            self._scratch,
+            self._tree,
         )
         feature, rule, child, sets = self._tree.nodes
         nodes = Nodes(
@@ -93,6 +105,7 @@ class Grower:
 def _grow(
     patterns: Patterns,
     weights: Int32s,
+    queries: UInt32s,
     growth: Growth,
     seed: int,
     histogram: Histogram,
@@ -105,6 +118,7 @@ def _grow(
     for feature in range(n_features):
         scratch.features[feature] = feature
     node, start, stop, depth = 0, 0, _plant(patterns, weights, scratch.rows, counts[0]), 0
+    first_query, last_query = 0, len(queries)
     n_nodes, n_sets, n_waiting, n_counted = 1, 0, 0, 0
     nodes.feature[0], nodes.rule[0], nodes.child[0] = LEAF, 0, 0
     if not _may_split(counts[0], depth, growth):
@@ -133,13 +147,20 @@ def _grow(
             )
             n_nodes, n_sets, depth = n_nodes + 2, n_sets + categorical, depth + 1
             middle = start + partition(patterns.codes, rows, scratch.spare, nodes, node)
-            sides = ((left, start, middle), (left + 1, middle, stop))
+            own_queries = queries[first_query:last_query]
+            parting = first_query + partition(patterns.codes, own_queries, scratch.spare, nodes, node)
+            sides = (
+                (left, start, middle, first_query, parting),
+                (left + 1, middle, stop, parting, last_query),
+            )
             smaller, larger = sides if middle - start < stop - middle else (sides[1], sides[0])
-            for child, first, last in (smaller, larger):
+            for side in (smaller, larger):
+                child, is_wanted = side[0], len(queries) == 0 or side[3] < side[4]
                 nodes.feature[child], nodes.rule[child], nodes.child[child] = LEAF, 0, 0
-                if _may_split(counts[child], depth, growth):
+                if is_wanted and _may_split(counts[child], depth, growth):
                     entry = waiting[n_waiting]
-                    entry[0], entry[1], entry[2], entry[3] = child, first, last, depth
+                    entry[0], entry[1], entry[2], entry[3], entry[4] = side
+                    entry[5] = depth
                     n_waiting += 1
             # Taking rows out pays if it is less work than counting afresh the features drawn next.
             taken_out = scratch.rows[smaller[1] : smaller[2]]
@@ -154,7 +175,7 @@ def _grow(
             return n_nodes, n_sets
         n_waiting -= 1
         entry = waiting[n_waiting]
-        node, start, stop, depth = entry[0], entry[1], entry[2], entry[3]
+        node, start, stop, first_query, last_query, depth = entry
 
 
 @inline_kernel

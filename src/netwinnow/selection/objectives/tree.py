@@ -4,19 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, Ints, UInt32s
+from netwinnow.arrays import Floats, Int32s, Ints
 from netwinnow.binning.fine import fit_bins
 from netwinnow.binning.patterns import merge_rows
 from netwinnow.classifiers.forest import Urn, grow_forest, root_of
-from netwinnow.classifiers.tree.grower import Grower, Growth
-from netwinnow.classifiers.tree.nodes import find_leaves
+from netwinnow.classifiers.tree.grower import Growth
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
-from netwinnow.jit import lean_kernel
 from netwinnow.scoring.folds import copy_proof_folds, distinct_rows
 from netwinnow.scoring.metrics import Metric, confusion_matrix
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.selection.objectives.screening import Screen
+from netwinnow.selection.objectives.tree_folds import cross_validate
 
 
 class TreeObjective(Objective):
@@ -46,20 +45,8 @@ class TreeObjective(Objective):
         return self._screen.promise(columns)
 
     def confusion(self, columns: Ints, folds: Int32s | None = None) -> Ints:
-        patterns, pattern_of_row = merge_rows(self._binned, self._labels, columns)
-        weights = np.zeros((self._n_folds, len(patterns.labels)), np.int32)
-        _weigh_by_fold(pattern_of_row, self._folds if folds is None else folds, self._copies, weights)
-        total = weights.sum(axis=0, dtype=np.int32)
-        grower = Grower(patterns, self._n_classes)
-        confusion = np.zeros((self._n_classes, self._n_classes), np.int64)
-        for held_out in weights:
-            tree = grower.grow(total - held_out, Growth())
-            tested = np.flatnonzero(held_out > 0)
-            predicted = tree.counts.argmax(axis=1)[find_leaves(tree.nodes, patterns.codes, tested)[tested]]
-            confusion += confusion_matrix(
-                patterns.labels[tested], predicted, self._n_classes, held_out[tested]
-            )
-        return confusion
+        folds = self._folds if folds is None else folds
+        return cross_validate(self._binned, self._labels, self._copies, folds, columns, self._n_classes)
 
     def standard_error(self, columns: Ints) -> float:
         """Of a subset's score. Copies of a row do not make it smaller."""
@@ -100,9 +87,3 @@ class TreeObjective(Objective):
             if metric(other) - metric(own) > max(margin, float(luck)):
                 return True
         return False
-
-
-@lean_kernel
-def _weigh_by_fold(pattern_of_row: UInt32s, folds: Int32s, copies: Int32s, weights: Int32s) -> None:
-    for row in range(len(folds)):
-        weights[np.uint32(folds[row]), pattern_of_row[row]] += copies[row]

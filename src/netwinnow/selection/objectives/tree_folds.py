@@ -1,0 +1,73 @@
+"""Cross-validating an unpruned tree while growing as little of it as the answer needs.
+
+A held-out row that equals some training rows would land in their leaf, so it gets their commonest class
+without any tree. For the other held-out rows, only the branches that they take are grown.
+"""
+
+import numpy as np
+
+from netwinnow.arrays import Int32s, Ints, UInt16s, UInt32s, UInt64s
+from netwinnow.binning.fine import Binned
+from netwinnow.binning.patterns import merge_rows, row_keys
+from netwinnow.classifiers.tree.grower import Grower, Growth
+from netwinnow.classifiers.tree.nodes import find_leaves
+from netwinnow.data.hashing import group_keys
+from netwinnow.jit import kernel
+from netwinnow.scoring.metrics import confusion_matrix
+
+
+def cross_validate(
+    binned: Binned, labels: UInt16s, copies: Int32s, folds: Int32s, columns: Ints, n_classes: int
+) -> Ints:
+    """The pooled confusion matrix of rows that each stand for `copies`."""
+    keys = row_keys(binned, columns)
+    patterns, pattern_of_row = merge_rows(binned, labels, columns, keys)
+    weights, pattern_keys = _weigh(pattern_of_row, folds, copies, keys, len(patterns.labels), folds.max() + 1)
+    cells = group_keys(pattern_keys)  # patterns that differ only in their class
+    total = weights.sum(axis=0, dtype=np.int32)
+    grower = Grower(patterns, n_classes)
+    confusion = np.zeros((n_classes, n_classes), np.int64)
+    for held_out in weights:
+        training = total - held_out
+        strangers = _recognise(cells.of_row, patterns.labels, training, held_out, confusion)
+        if len(strangers):
+            tree = grower.grow(training, Growth(), queries=strangers.copy())
+            leaves = find_leaves(tree.nodes, patterns.codes, strangers).take(strangers)
+            predicted = tree.counts.argmax(axis=1).take(leaves)
+            confusion += confusion_matrix(
+                patterns.labels.take(strangers), predicted, n_classes, held_out.take(strangers)
+            )
+    return confusion
+
+
+@kernel
+def _weigh(
+    pattern_of_row: UInt32s, folds: Int32s, copies: Int32s, keys: UInt64s, n_patterns: int, n_folds: int
+) -> tuple[Int32s, UInt64s]:
+    """Each pattern's rows as `weights[fold, pattern]`, and its key."""
+    weights, pattern_keys = np.zeros((n_folds, n_patterns), np.int32), np.empty(n_patterns, np.uint64)
+    for row in range(len(folds)):
+        weights[np.uint32(folds[row]), pattern_of_row[row]] += copies[row]
+        pattern_keys[pattern_of_row[row]] = keys[row]
+    return weights, pattern_keys
+
+
+@kernel
+def _recognise(
+    cell_of: UInt32s, labels: UInt16s, training: Int32s, held_out: Int32s, confusion: Ints
+) -> UInt32s:
+    """Enter the held-out patterns whose cell has training rows, and return the others."""
+    # The weight above the inverted label, so that the maximum is the heaviest class and the first on a tie.
+    best = np.zeros(len(labels), np.int64)
+    for pattern in range(len(labels)):
+        vote = (np.int64(training[pattern]) << 16) | (0xFFFF - labels[pattern])
+        best[cell_of[pattern]] = max(best[cell_of[pattern]], vote)
+    strangers, n_strangers = np.empty(len(labels), np.uint32), 0
+    for pattern in range(len(labels)):
+        vote = best[cell_of[pattern]]
+        is_known = vote > 0xFFFF
+        if is_known:
+            confusion[labels[pattern], 0xFFFF - (vote & 0xFFFF)] += held_out[pattern]
+        strangers[n_strangers] = pattern
+        n_strangers += (not is_known) & (held_out[pattern] > 0)
+    return strangers[:n_strangers]
