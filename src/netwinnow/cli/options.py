@@ -37,7 +37,7 @@ class Reading:
 DEFAULT_READING, DEFAULT_SELECTION, DEFAULT_SETTINGS = Reading(), SelectionSettings(), Settings()
 
 Files = Annotated[
-    list[Path], Parameter(name="DATA", allow_leading_hyphen=False, help="Labelled traffic files.")
+    list[Path], Parameter(name="DATA", help="Labelled traffic: files, folders, or - for standard input.")
 ]
 ReadingOptions = Annotated[Reading, Parameter(name="*", group="Reading")]
 SelectionOptions = Annotated[SelectionSettings, Parameter(name="*", group="Selecting")]

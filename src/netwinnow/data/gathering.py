@@ -112,7 +112,7 @@ def _members(source: Source, table: RawTable) -> Iterator[Member]:
     if is_frame(source):
         yield Member("the frame", map(frame_as_batch, [source]))
         return
-    given = list(source) if isinstance(source, list | tuple | Iterator) else [source]
+    given: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError(f"Cannot read a {type(source).__name__}. Give paths, or a Polars or pandas frame.")
     if not given:

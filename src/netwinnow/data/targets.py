@@ -51,7 +51,7 @@ def find_label(table: RawTable, layout: Layout, given: str | None) -> str:
     if guess := table.label or (plain[0] if len(plain) == 1 else None):
         table.note(f"Took the column '{guess}' for the label. Give --label if it is another.")
         return guess
-    candidates = plain or sorted(list(values)[::-1], key=lambda name: not table.columns[name].has_words)
+    candidates = plain or sorted(values, key=lambda name: table.columns[name].has_words)[::-1]
     shown = [f"{name} ({listing(values[name], 3)})" for name in candidates[:12]] or list(table.columns)
     raise InputError(
         f"Which column of {table.name} is the label? Give --label, such as one of: {listing(shown)}. "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from netwinnow.files import PathLike, check_outputs, replacing
 from netwinnow.model.file import save_model
-from netwinnow.report import run_charts, run_summary
+from netwinnow.report import audit_summary, run_charts, run_summary
 from netwinnow.report.as_json import to_json
 from netwinnow.report.pages import render_page
 from netwinnow.workflows.run import RunResult
@@ -19,7 +19,12 @@ def run_page(result: RunResult) -> str:
     picks = Counter(dict.fromkeys(result.features, 0))
     picks.update(name for features in result.fold_features for name in features)
     return render_page(
-        "run.html", result=result, summary=run_summary, charts=run_charts, picks=picks.most_common()
+        "run.html",
+        result=result,
+        summary=run_summary,
+        audit_summary=audit_summary,
+        charts=run_charts,
+        picks=picks.most_common(),
     )
 
 

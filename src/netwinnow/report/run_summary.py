@@ -1,5 +1,6 @@
 """A run in words and in one table, the same on the terminal and in the report."""
 
+from netwinnow.errors import listing
 from netwinnow.scoring.metrics import Metrics
 from netwinnow.text import counted, percent, points
 from netwinnow.workflows.assessment import Assessment
@@ -81,7 +82,13 @@ def findings(result: RunResult) -> list[str]:
 
 def cautions(result: RunResult) -> list[str]:
     """The notes of the run, and what its scores should be read with."""
-    notes = list(result.notes)
+    notes = list(dict.fromkeys(result.notes))
+    if result.audit.excluded:
+        notes.append(f"Left out, as `inspect` explains: {listing(result.audit.excluded, 12)}.")
+    if telling := [name for name in result.features if name in result.audit.giveaways.features]:
+        notes.append(
+            f"Each of these nearly gives the label away alone: {listing(telling)}. Check that it is no leak."
+        )
     if result.test:
         if result.test.accuracy < result.cv.accuracy - 0.03:
             notes.append(

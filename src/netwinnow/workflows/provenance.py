@@ -57,7 +57,12 @@ def command_line(
         for f in fields(settings)
         if getattr(settings, f.name) != f.default
     ]
-    reading = [("label", data.label), ("target", data.target), ("normal", data.normal), ("allow", data.allowed)]
+    reading = [
+        ("label", data.label),
+        ("target", data.target),
+        ("normal", data.normal),
+        ("allow", data.allowed),
+    ]
     words = ["netwinnow", command, *data.sources]
     for name, value in (*reading, *options, *changed):
         flag = f"--{name.replace('_', '-')}"

@@ -1,6 +1,6 @@
 """The main job: select features, train a detector, and say honestly how well it does."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -18,6 +18,7 @@ from netwinnow.selection.auto import TracePoint
 from netwinnow.specs import check_count
 from netwinnow.workflows.arming import Armed, Armourer
 from netwinnow.workflows.assessment import Assessment, HeldOut, assess, try_out
+from netwinnow.workflows.audit import Audit, audit
 from netwinnow.workflows.operating import Attempt, OperatingPoint, operating_points
 from netwinnow.workflows.protocol import plan_folds
 from netwinnow.workflows.provenance import DataSummary, command_line, versions
@@ -64,6 +65,7 @@ class RunResult:
     settings: Settings
     data: DataSummary
     test_data: DataSummary | None
+    audit: Audit
     notes: tuple[str, ...]
     select_seconds: float
     command: str | None
@@ -98,11 +100,15 @@ def run(
     check_count("The number of family folds", family_folds, least=0)
     make_classifier(classifier)  # a misspelt name should not have to wait for the search
     data = data if isinstance(data, Dataset) else read(data)
-    if test is not None and not isinstance(test, Dataset):
-        test = read_like(test, data)
     protocol, everything = plan_folds(data, settings), baseline_features(data, settings)
+    undropped = (
+        replace(data, X=data.X.drop(settings.drop, strict=False)) if settings.drop and everything else data
+    )
+    if test is not None and not isinstance(test, Dataset):
+        test = read_like(test, undropped)
     baseline = data.table.select(map(data.X.columns.index, everything))
     test_rows = None if test is None else _test_rows(test, data, baseline)
+    audited = audit(undropped, test)
     armourer, all_rows = Armourer(data, classifier, settings, false_alarms), np.arange(len(data))
     for fold in protocol:
         armourer.check(fold.train)
@@ -156,7 +162,13 @@ def run(
         settings=settings,
         data=DataSummary.of(data),
         test_data=None if test is None else DataSummary.of(test),
-        notes=(*data.notes, *protocol.notes, *getattr(selector, "notes_", ())),
+        audit=audited,
+        notes=(
+            *data.notes,
+            *(() if test is None else test.notes),
+            *protocol.notes,
+            *getattr(selector, "notes_", ()),
+        ),
         select_seconds=select_seconds,
         command=command_line("run", data, named, settings),
         versions=versions(),

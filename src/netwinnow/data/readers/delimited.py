@@ -10,11 +10,11 @@ from itertools import chain, islice
 
 import polars as pl
 
-from netwinnow.data import cells
 from netwinnow.data.limits import check_columns
-from netwinnow.data.names import UNNAMED, column_names, fold
+from netwinnow.data.names import UNNAMED, column_names
 from netwinnow.data.readers.batch import Batch
 from netwinnow.data.readers.header import HEAD_ROWS, find_header, usual_width
+from netwinnow.data.readers.mending import has_decimal_commas, with_decimal_points, without_headers
 from netwinnow.data.readers.rows import BadLineError, Dialect, Row, RowParser, Types
 from netwinnow.errors import InputError
 
@@ -35,13 +35,13 @@ def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
     )
     names, skipped = column_names(given), ends[header.start - 1] if header.start else 0
     notes = list(header.notes)
-    decimal_comma = _has_decimal_commas(sample)
+    decimal_comma = has_decimal_commas(sample)
 
     def clean(text: pl.DataFrame) -> pl.DataFrame:
         rows = without_headers(text, given)
         if rows.height < text.height:
             notes.append("Skipped lines that repeat the header.")
-        return pl.DataFrame(map(_with_decimal_points, rows)) if decimal_comma else rows
+        return pl.DataFrame(map(with_decimal_points, rows)) if decimal_comma else rows
 
     named = [place for place, name in enumerate(names, start=1) if not name.startswith(UNNAMED)]
     dialect = Dialect(separator, partial(_split, separator, notes), quote='"')
@@ -122,36 +122,3 @@ def _guess_types(names: list[str], sample: list[list[str]]) -> Types:
                     parse(cell)
                 schema[name] = kind
     return schema
-
-
-def _has_decimal_commas(sample: list[list[str]]) -> bool:
-    words = set(chain.from_iterable(sample))
-    return cells.comma_meanings(words) == {"decimal"} and not any(map(cells.has_decimal_point, words))
-
-
-def _with_decimal_points(column: pl.Series) -> pl.Series:
-    text = column.str.strip_chars().str.replace_all(r"(\d)[ \xa0\u202f](\d{3})", "$1$2")
-    is_number = text.str.contains(f"^({cells.DECIMAL_COMMA}|{cells.THOUSANDS_POINTS})$").fill_null(False)
-    return (
-        text.str.replace_all(".", "", literal=True)
-        .str.replace(",", ".", literal=True)
-        .zip_with(is_number, column)
-    )
-
-
-def without_headers(text: pl.DataFrame, header: list[str]) -> pl.DataFrame:
-    """Files that were joined end to end repeat their header."""
-    names = [fold(name) for name in header]
-    place = next((place for place, name in enumerate(names) if name and not cells.is_number(name)), 0)
-    words = text.to_series(place).str.strip_chars(" \ufeff").str.to_lowercase()
-    suspects = words.is_in([name for name in names if name]).arg_true()
-    repeats = []
-    for row, found in zip(suspects, text[suspects].iter_rows(), strict=True):
-        folded = [fold(cell or "") for cell in found]
-        if folded == names:
-            repeats.append(row)
-        elif sorted(folded) == sorted(names):
-            raise InputError(
-                "its header comes again with the columns in another order. Give each part as a file"
-            )
-    return text.filter(~pl.int_range(pl.len()).is_in(repeats)) if repeats else text

@@ -10,8 +10,8 @@ import polars as pl
 from netwinnow.data.limits import check_expansion
 from netwinnow.data.names import column_names
 from netwinnow.data.readers.batch import Batch
-from netwinnow.data.readers.delimited import without_headers
 from netwinnow.data.readers.header import HEAD_ROWS, find_header
+from netwinnow.data.readers.mending import has_decimal_commas, with_decimal_points, without_headers
 from netwinnow.errors import InputError
 
 WORKBOOK = "xl/workbook.xml"
@@ -27,7 +27,8 @@ def read_excel(content: bytes) -> Iterator[Batch]:
         sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
         sheet = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.height * sheet.width))
         text = pl.DataFrame(sheet)
-        header = find_header([[cell or "" for cell in row] for row in text.head(HEAD_ROWS).iter_rows()])
+        head = [[cell or "" for cell in row] for row in text.head(HEAD_ROWS).iter_rows()]
+        header = find_header(head)
         names = column_names(header.names)
         # As text, Excel's numbers lose digits.
         exact = pl.DataFrame(book.load_sheet(sheet.name, header_row=None, dtypes="float"))
@@ -39,10 +40,11 @@ def read_excel(content: bytes) -> Iterator[Batch]:
         .alias(name)
         for name, words, numbers in zip(names, text, exact, strict=True)
     ]
+    if has_decimal_commas(head[header.start :]):  # numbers that were typed as text
+        columns = list(map(with_decimal_points, columns))
+    rows = without_headers(pl.DataFrame(columns)[header.start :], header.names)
     notes = (f"Read the sheet '{sheet.name}', the largest of {len(sheets)}.",) if len(sheets) > 1 else ()
-    yield Batch(
-        without_headers(pl.DataFrame(columns)[header.start :], header.names), notes=(*notes, *header.notes)
-    )
+    yield Batch(rows, notes=(*notes, *header.notes))
 
 
 def _check_extent(content: bytes) -> None:

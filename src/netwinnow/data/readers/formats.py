@@ -172,11 +172,11 @@ def _text_batches(blocks: Iterator[bytes]) -> Iterator[Batch]:
         return zeek.read_zeek_text(blocks)
     if re.match(rb"\[\s*[{\]]", start):
         return _json_batches(iter([json_lines.parse_array(b"".join(blocks))]))
-    return (
-        _json_batches(json_lines.record_blocks(blocks))
-        if re.match(rb'\{\s*["}]', start)
-        else read_delimited(blocks)
-    )
+    if re.match(
+        rb'((#|//|```).*\s+){0,5}\{\s*["}]', start
+    ):  # JSON has no comments, and its reader will say so
+        return _json_batches(json_lines.record_blocks(blocks))
+    return read_delimited(blocks)
 
 
 def _json_batches(blocks: Iterator[list[json_lines.Record]]) -> Iterator[Batch]:

@@ -55,10 +55,11 @@ def _encoding(chunk: bytes) -> str:
     end = len(chunk)
     while len(chunk) == CHUNK_BYTES and end > 4 and chunk[end - 1] >= ord("0"):  # not inside a character
         end -= 4
-    match = from_bytes(chunk[:end], cp_isolation=_ENCODINGS, threshold=0.5, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(chunk[:end], cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+    if not matches:
         raise InputError("it is binary, or text in an unknown encoding. Save the table as CSV in UTF-8")
-    return match.encoding
+    # The library ranks by likeness to prose, which a table has none of. Bytes are never UTF-8 by chance.
+    return max(matches, key=lambda match: "utf_8" in match.could_be_from_charset).encoding
 
 
 def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
