@@ -40,6 +40,11 @@ class Bins:
             assign_bins(table.values(column), cuts, codes[column])
         return codes.T  # a node reads one column for many rows
 
+    def describe(self, codes: UInt8s, schema: Schema) -> Binned:
+        """`codes[column, row]` with what a grower must know about them."""
+        n_bins = np.array([len(cuts) + 2 for cuts in self.cuts], np.int32)
+        return Binned(codes, n_bins, np.array([feature.categories is not None for feature in schema]))
+
     def check(self, schema: Schema) -> None:
         if len(self.cuts) != len(schema) or any(
             cuts.ndim != 1 or len(cuts) >= MAX_BINS for cuts in self.cuts
@@ -50,16 +55,13 @@ class Bins:
 def fit_bins(table: Table, n_jobs: int | None = None) -> tuple[Bins, Binned]:
     """Learn bins from a table, and bin it. A numeric column gets a bin for each value where they fit."""
     codes = np.empty((len(table.schema), len(table)), np.uint8)
-    categorical = np.array([feature.categories is not None for feature in table.schema])
 
     def bin_column(column: int) -> Floats:
         values = table.values(column)
         groups = group_keys(values.view(np.uint64))
         distinct = values[groups.first_row]
-        if categorical[column]:
-            cuts: Floats = np.arange(
-                0.5, min(len(table.schema[column].categories or ()), MAX_BINS) - 1, dtype=float
-            )
+        if (categories := table.schema[column].categories) is not None:
+            cuts: Floats = np.arange(0.5, min(len(categories), MAX_BINS) - 1, dtype=float)
         else:
             cuts = _numeric_cuts(distinct, groups.sizes)
         bin_of_group = np.empty(len(distinct), np.uint8)
@@ -67,8 +69,8 @@ def fit_bins(table: Table, n_jobs: int | None = None) -> tuple[Bins, Binned]:
         _spread(bin_of_group, groups.of_row, codes[column])
         return cuts
 
-    cuts = thread_map(bin_column, range(len(table.schema)), n_jobs if codes.size > 200_000 else 1)
-    return Bins(tuple(cuts)), Binned(codes, np.array([len(c) + 2 for c in cuts], np.int32), categorical)
+    bins = Bins(tuple(thread_map(bin_column, range(len(codes)), n_jobs if codes.size > 200_000 else 1)))
+    return bins, bins.describe(codes, table.schema)
 
 
 def _numeric_cuts(distinct: Floats, counts: Int32s) -> Floats:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netwinnow.arrays import Floats, Int32s, UInt8s, UInt32s
-from netwinnow.binning.fine import fit_bins
+from netwinnow.binning.fine import Bins, fit_bins
 from netwinnow.binning.patterns import Patterns, merge_rows
 from netwinnow.classifiers.base import Classifier
-from netwinnow.classifiers.tree.grower import UNLIMITED, Grower, Growth
+from netwinnow.classifiers.tree.grower import Grower, Growth, growth_limits
 from netwinnow.classifiers.tree.predictor import TreeModel, Voters
 from netwinnow.data.hashing import random_below
 from netwinnow.data.inputs import seed_of
@@ -17,6 +17,7 @@ from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.errors import choose
 from netwinnow.jit import lean_kernel
+from netwinnow.scoring.folds import shards
 from netwinnow.specs import check_count
 from netwinnow.threads import spans, thread_map
 
@@ -33,6 +34,9 @@ class RandomForest(Classifier):
             up) or "log2" (rounded down, plus one, as in Weka).
         max_depth: The most splits on a path, or None.
         min_samples_leaf: The fewest drawn rows in a leaf.
+        shard_rows: A larger table is dealt into random shards of this size that share the trees between
+            them, which bounds time, memory and the model's size. Every shard holds the rare classes whole.
+            None grows every tree on all rows.
         oob_score: Whether to set `oob_decision_function_`, each training row's probabilities from the
             trees that did not draw it (NaN if all did), and `oob_score_`, their accuracy.
     """
@@ -46,6 +50,7 @@ class RandomForest(Classifier):
         max_features: float | str | None = "sqrt",
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
+        shard_rows: int | None = 1_000_000,
         oob_score: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -54,24 +59,41 @@ class RandomForest(Classifier):
         self.max_features = max_features
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
+        self.shard_rows = shard_rows
         self.oob_score = oob_score
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def _learn(self, table: Table, labels: Labels) -> TreeModel:
         growth = self._growth(len(table.schema))
-        bins, binned = fit_bins(table, self.n_jobs)
-        patterns, pattern_of_row = merge_rows(binned, labels.codes, np.arange(len(table.schema)))
-        del binned
-        urn = Urn(patterns, pattern_of_row, np.ones(len(table), np.int32), len(labels.names))
-        seed = seed_of(self.random_state)
-        voters, votes = grow_forest(urn, self.n_estimators, growth, seed, self.n_jobs, self.oob_score)
+        check_count("shard_rows", 1 if self.shard_rows is None else self.shard_rows)
+        seed, n_classes = seed_of(self.random_state), len(labels.names)
+        most_rows = max(self.shard_rows or len(table), -(-len(table) // self.n_estimators))
+        n_shards, bins, parts = -(-len(table) // most_rows), None, []
+        votes = np.zeros((len(table) if self.oob_score else 0, n_classes))
+        for place, rows in enumerate(shards(labels.codes, most_rows, seed)):
+            bins, urn = self._fill_urn(table.take(rows) if n_shards > 1 else table, labels.take(rows), bins)
+            n_trees = len(range(place, self.n_estimators, n_shards))
+            voters, own_votes = grow_forest(urn, n_trees, growth, seed + place, self.n_jobs, self.oob_score)
+            parts.append(voters)
+            if self.oob_score:
+                votes[rows] += own_votes
         if self.oob_score:
             totals = votes.sum(axis=1)
             judged = totals > 0
             self.oob_decision_function_ = votes / np.where(judged, totals, np.nan)[:, None]
             self.oob_score_ = float(np.mean(votes[judged].argmax(axis=1) == labels.codes[judged]))
-        return TreeModel(bins, voters)
+        assert bins is not None
+        return TreeModel(bins, Voters.join(parts))
+
+    def _fill_urn(self, table: Table, labels: Labels, bins: Bins | None) -> tuple[Bins, "Urn"]:
+        """The first shard fixes the bins for all."""
+        if bins is None:
+            bins, binned = fit_bins(table, self.n_jobs)
+        else:
+            binned = bins.describe(bins.apply(table).T, table.schema)
+        patterns, pattern_of_row = merge_rows(binned, labels.codes, np.arange(len(table.schema)))
+        return bins, Urn(patterns, pattern_of_row, np.ones(len(table), np.int32), len(labels.names))
 
     def _growth(self, n_features: int) -> Growth:
         drawn = self.max_features
@@ -79,12 +101,10 @@ class RandomForest(Classifier):
             drawn = choose("max_features", drawn, {"sqrt": root_of, "log2": int.bit_length})(n_features)
         elif drawn is None or (isinstance(drawn, float) and 0 < drawn <= 1):
             drawn = max(1, int((drawn or 1) * n_features))
-        depth = UNLIMITED if self.max_depth is None else self.max_depth
         check_count("n_estimators", self.n_estimators)
         check_count("max_features", drawn)
-        check_count("max_depth", depth)
-        check_count("min_samples_leaf", self.min_samples_leaf)
-        return Growth(min(int(drawn), n_features), min(int(depth), UNLIMITED), 2, int(self.min_samples_leaf))
+        limits = growth_limits(self.max_depth, self.min_samples_leaf)
+        return limits._replace(features_per_node=min(int(drawn), n_features))
 
 
 def root_of(n_features: int) -> int:

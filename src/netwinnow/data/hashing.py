@@ -54,7 +54,8 @@ def group_keys(keys: UInt64s) -> Groups:
         shift = np.uint64(64 - bits)
         for group in range(n_groups):
             slots[_find_slot(slots, shift, distinct, distinct[group])] = group + 1
-        while row < len(keys) and n_groups < len(slots) // 4:
+        room = len(slots) // (4 if bits < 21 else 2)  # a large table must mind memory
+        while row < len(keys) and n_groups < room:
             slot = _find_slot(slots, shift, distinct, keys[row])
             if slots[slot] == 0:
                 distinct[n_groups], first_row[n_groups], sizes[n_groups] = keys[row], row, 0
@@ -66,7 +67,7 @@ def group_keys(keys: UInt64s) -> Groups:
             row += 1
         if row == len(keys):
             return Groups(of_row, first_row[:n_groups], sizes[:n_groups])
-        bits += 3 if 1 << bits < len(keys) else 2
+        bits += 3 if 4 << bits < len(keys) else 2 if 1 << bits < len(keys) else 1
 
 
 @inline_kernel

@@ -1,5 +1,6 @@
 """Dealing rows into folds. Each function gives every row's fold."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ from netwinnow.data.hashing import group_keys
 
 def stratified_folds(labels: UInt16s, n_folds: int, seed: int) -> Int32s:
     """Shuffle, then deal out each class in turn. A class may have fewer rows than there are folds."""
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    shuffled = np.random.default_rng(seed).permutation(len(labels)).astype(np.uint32)
     folds = np.empty(len(labels), np.int32)
-    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % n_folds
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = (
+        np.arange(len(labels), dtype=np.int32) % n_folds
+    )
     return folds
 
 
@@ -24,6 +27,22 @@ def time_block_folds(labels: UInt16s, time: Array, n_folds: int) -> Int32s:
     folds = np.empty(len(labels), np.int32)
     folds[order] = rank * n_folds // np.repeat(sizes, sizes)
     return folds
+
+
+def shards(labels: UInt16s, most_rows: int, seed: int) -> Iterator[Ints]:
+    """Random parts of about `most_rows` at most, which together hold every row, each in rising order.
+
+    A class that would be thin in a part is dealt into fewer heaps, which the parts share, and a rare class
+    is in every part whole.
+    """
+    n_shards = -(-len(labels) // most_rows)
+    if n_shards == 1:
+        yield np.arange(len(labels))
+        return
+    heaps = np.clip(np.bincount(labels) // (most_rows // 100 + 1), 1, n_shards).astype(np.int32).take(labels)
+    heap_of_row = np.random.default_rng(seed).integers(heaps, dtype=np.int32)
+    for shard in range(n_shards):
+        yield np.flatnonzero(heap_of_row == shard % heaps)
 
 
 class DistinctRows(NamedTuple):

@@ -17,6 +17,7 @@ from netwinnow.selection.objectives.tree import TreeObjective
 from netwinnow.selection.searches.forward import forward_sizes
 from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_count
+from netwinnow.text import counted
 from netwinnow.threads import thread_map
 
 _PATIENCE = 3  # sizes without a clear gain, after which the score has levelled off
@@ -50,6 +51,8 @@ class AutoSelector(SearchingSelector):
         folds: Folds of the inner cross-validation.
         backups: Whether to fill the places left under `max_features` with a second subset, searched for
             without the first. A new attack that hides from one subset may show in the other.
+        sample_rows: With more distinct rows, the search runs on a sample of about this size that keeps rare
+            classes whole, and its finalists are compared on all rows. None searches on all rows.
 
     Attributes:
         features_: The chosen names.
@@ -67,6 +70,7 @@ class AutoSelector(SearchingSelector):
         metric: str = DEFAULT_METRIC,
         folds: int = 5,
         backups: bool = False,
+        sample_rows: int | None = 150_000,
         max_evaluations: int | None = None,
         time_limit: float | None = None,
         checkpoints: PathLike | None = None,
@@ -80,6 +84,7 @@ class AutoSelector(SearchingSelector):
         self.metric = metric
         self.folds = folds
         self.backups = backups
+        self.sample_rows = sample_rows
         self.max_evaluations = max_evaluations
         self.time_limit = time_limit
         self.checkpoints = checkpoints
@@ -91,7 +96,10 @@ class AutoSelector(SearchingSelector):
         check_count("folds", self.folds, least=2)
         metric = problem.metric(self.metric)
         seed = seed_of(self.random_state)
-        objective = TreeObjective(problem.table, problem.labels, metric, self.folds, seed, self.n_jobs)
+        check_count("sample_rows", 1 if self.sample_rows is None else self.sample_rows)
+        objective = TreeObjective(
+            problem.table, problem.labels, metric, self.folds, seed, self.n_jobs, self.sample_rows
+        )
         with self._evaluating(problem, objective, budget, seed) as evaluator:
             _trace(evaluator, objective)
         masks = [mask for _, (_, mask) in sorted(evaluator.best_by_size.items())]
@@ -102,11 +110,35 @@ class AutoSelector(SearchingSelector):
 
         trace = thread_map(judge, masks, self.n_jobs)
         subset = _confirm(evaluator, objective, masks[_smallest_near_best(trace, len(names))])
+        if objective.n_rows < len(objective.distinct.rows):
+            subset = self._confirm_on_all_rows(problem, objective, subset, masks, budget)
         if self.backups and self.max_features is not None:
             subset = subset | _second_subset(evaluator, objective, subset)
         chosen = judge(subset)
         self.trace_ = tuple(sorted({*trace, chosen}, key=lambda point: len(point.features)))
         self.score_ = chosen.score
+        return subset
+
+    def _confirm_on_all_rows(
+        self, problem: Problem, objective: TreeObjective, subset: Bools, masks: list[Bools], budget: Budget
+    ) -> Bools:
+        """More rows can show that a longer subset is better after all, so it meets the next and the longest."""
+        longer = [mask for mask in masks if subset.sum() < mask.sum() < problem.constraints.allowed.sum()]
+        finalists = [subset, *longer[:1], *longer[1:][-1:]]
+        note = (
+            f"The search ran on a sample of {objective.n_rows:,} of the {len(objective.distinct.rows):,} "
+            "distinct rows, which keeps rare classes whole."
+        )
+        if not budget.is_spent():
+            judged = [
+                objective.on_all_rows(problem.table, problem.labels, np.flatnonzero(mask))
+                for mask in finalists
+            ]
+            best, error = max(judged)
+            place = next(i for i, (score, _) in enumerate(judged) if score >= best - max(error, _NEGLIGIBLE))
+            subset = finalists[place]
+            note += f" On all rows, the choice among {counted(len(finalists), 'finalist')} scored {judged[place][0]:.2%}."
+        self.notes_ += (note,)
         return subset
 
 

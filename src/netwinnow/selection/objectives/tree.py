@@ -9,9 +9,10 @@ from netwinnow.binning.fine import fit_bins
 from netwinnow.binning.patterns import merge_rows
 from netwinnow.classifiers.forest import Urn, grow_forest, root_of
 from netwinnow.classifiers.tree.grower import Growth
+from netwinnow.data.hashing import group_keys
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
-from netwinnow.scoring.folds import copy_proof_folds, distinct_rows
+from netwinnow.scoring.folds import copy_proof_folds, distinct_rows, shards
 from netwinnow.scoring.metrics import Metric, confusion_matrix
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.selection.objectives.screening import Screen
@@ -19,7 +20,10 @@ from netwinnow.selection.objectives.tree_folds import cross_validate
 
 
 class TreeObjective(Objective):
-    """The metric of a tree's pooled out-of-fold predictions. Copies of a row share a fold."""
+    """The metric of a tree's pooled out-of-fold predictions. Copies of a row share a fold.
+
+    Given `most_rows`, it works on a sample of about so many distinct rows, which keeps rare classes whole.
+    """
 
     def __init__(
         self,
@@ -29,9 +33,16 @@ class TreeObjective(Objective):
         n_folds: int = 5,
         seed: int = 0,
         n_jobs: int | None = None,
+        most_rows: int | None = None,
     ) -> None:
         self.metric, self._n_folds, self._seed, self._n_jobs = metric, n_folds, seed, n_jobs
-        rows, self._copies, self._twins = distinct_rows(table.row_hashes(), labels.codes, n_folds)
+        self.distinct = distinct_rows(table.row_hashes(), labels.codes, n_folds)
+        rows, self._copies, self._twins = self.distinct
+        if most_rows and len(rows) > most_rows:
+            sample = next(shards(labels.codes[rows], most_rows, seed))
+            rows, self._copies = rows[sample], self._copies[sample]
+            self._twins = group_keys(self._twins[sample].astype(np.uint64)).of_row
+        self.n_rows = len(rows)
         _, self._binned = fit_bins(table.take(rows), n_jobs)
         self._labels, self._n_classes = labels.codes[rows], len(labels.names)
         self._folds = copy_proof_folds(self._twins, self._labels, n_folds, seed)
@@ -56,6 +67,15 @@ class TreeObjective(Objective):
         """The score and its standard error on other folds, whose luck no search has been able to use."""
         confusion = np.mean([self.confusion(columns, folds) for folds in self._other_folds], axis=0)
         return self.metric(confusion), self.metric.standard_error(confusion, self._distinct_rows)
+
+    def on_all_rows(self, table: Table, labels: Labels, columns: Ints) -> tuple[float, float]:
+        """The score and its standard error without the sample, in two folds, as a tree is then costly."""
+        rows, copies, twins = self.distinct
+        _, binned = fit_bins(table.select(columns).take(rows), self._n_jobs)
+        codes = labels.codes[rows]
+        folds = copy_proof_folds(twins, codes, 2, self._seed)
+        confusion = cross_validate(binned, codes, copies, folds, np.arange(len(columns)), self._n_classes)
+        return self.metric(confusion), self.metric.standard_error(confusion, np.bincount(codes))
 
     @cached_property
     def _other_folds(self) -> list[Int32s]:
