@@ -12,7 +12,7 @@ from typing import Any
 import joblib
 
 from netwinnow.arrays import Bools
-from netwinnow.errors import InputError, InterruptedSearchWarning
+from netwinnow.errors import InputError, InterruptedSearchWarning, listing
 from netwinnow.files import PathLike
 from netwinnow.selection.base import Problem, Selector
 from netwinnow.selection.budget import Budget
@@ -53,6 +53,10 @@ class SearchingSelector(Selector):
     def _time_limit(self) -> float | None:
         return self.time_limit
 
+    def _inner_folds(self) -> int:
+        """0 if the objective does not cross-validate."""
+        return getattr(self, "folds", 0)
+
     def _select(self, problem: Problem) -> Bools:
         if self.resume and self.checkpoints is None:
             raise InputError("There is nothing to resume from. Give a folder as checkpoints.")
@@ -60,6 +64,9 @@ class SearchingSelector(Selector):
         self.notes_: tuple[str, ...] = ()
         with budget.catching_interrupts():
             subset = self._search(problem, budget)
+        n_folds = self._inner_folds()
+        if len(rare := problem.labels.names[problem.labels.counts() < n_folds]):
+            self.notes_ += (f"These classes have fewer rows than the {n_folds} folds: {listing(rare)}.",)
         self.stopped_ = budget.stopped
         if budget.stopped:
             cause = "Ctrl-C" if budget.stopped == "interrupt" else f"its {budget.stopped}"

@@ -123,6 +123,9 @@ class SubsetSelector(SearchingSelector):
         is_exact = isinstance(self.checked_search(), Exact)
         return DEFAULT_TIME_LIMIT if is_exact and self.time_limit is None else self.time_limit
 
+    def _inner_folds(self) -> int:
+        return 0 if self.objective in tuple(FILTERS) else self.folds
+
     def _search(self, problem: Problem, budget: Budget) -> Bools:
         search, seed = self.checked_search(), seed_of(self.random_state)
         objective = self._objective(problem, seed)

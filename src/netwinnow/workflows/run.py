@@ -140,6 +140,12 @@ def run(
         ("false_alarms", false_alarms),
         ("family_folds", None if family_folds == FAMILY_FOLDS else family_folds),
     ]
+    notes = (
+        *data.notes,
+        *(() if test is None else test.notes),
+        *protocol.notes,
+        *getattr(selector, "notes_", ()),
+    )
     return RunResult(
         features=selector.features_,
         n_all_features=len(everything),
@@ -163,12 +169,7 @@ def run(
         data=DataSummary.of(data),
         test_data=None if test is None else DataSummary.of(test),
         audit=audited,
-        notes=(
-            *data.notes,
-            *(() if test is None else test.notes),
-            *protocol.notes,
-            *getattr(selector, "notes_", ()),
-        ),
+        notes=tuple(dict.fromkeys(notes)),
         select_seconds=select_seconds,
         command=command_line("run", data, named, settings),
         versions=versions(),

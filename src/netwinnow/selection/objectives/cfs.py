@@ -26,8 +26,8 @@ class CFSObjective(Objective):
     def __init__(self, discrete: Discrete) -> None:
         self._discrete, self._lock = discrete, Lock()
         with_class = discrete.with_class.su
-        self.relevance = np.where(with_class < _ABOUT_ZERO, 0, with_class).astype(np.float32)
-        self._pairs = np.zeros((discrete.n_features, discrete.n_features), np.float32)  # above the diagonal
+        self.relevance = _on_grid(np.where(with_class < _ABOUT_ZERO, 0, with_class))
+        self._pairs = np.eye(discrete.n_features, dtype=np.float32)
 
     def score(self, columns: Ints) -> float:
         return self.scores(np.isin(np.arange(len(self.relevance)), columns)[None])[0]
@@ -43,9 +43,9 @@ class CFSObjective(Objective):
     def redundancy(self, rows: Ints, columns: Ints) -> Float32s:
         """Of each feature in `rows` with each in `columns`."""
         low, high = np.minimum.outer(rows, columns), np.maximum.outer(rows, columns)
-        unknown = (self._pairs[low, high] == _UNKNOWN) & (low != high)
+        unknown = self._pairs[low, high] == _UNKNOWN
         self._learn(np.unique(low[unknown] * len(self._pairs) + high[unknown]))
-        return np.where(low == high, np.float32(1), self._pairs[low, high])
+        return self._pairs[low, high]
 
     def add_locally_predictive(self, subset: Bools, limits: Constraints) -> Bools:
         """Add, by falling relevance, each feature that shares no more with any member than with the class."""
@@ -64,27 +64,50 @@ class CFSObjective(Objective):
         shared = np.zeros(len(pairs))
         varies = (self._discrete.n_bins[pairs] > 2).all(axis=1)
         shared[varies] = self._discrete.associate(pairs[varies]).su
-        self._pairs[pairs[:, 0], pairs[:, 1]] = np.where(shared < _ABOUT_ZERO, 1, shared)
+        low, high = pairs.T
+        self._pairs[low, high] = self._pairs[high, low] = _on_grid(np.where(shared < _ABOUT_ZERO, 1, shared))
+
+
+def _on_grid(shares: Floats) -> Float32s:
+    """Rounded so that sums are exact, and a merit does not depend on the order in which it was added up."""
+    return np.round(shares.astype(np.float32) * 2**32) / np.float32(2**32)
 
 
 @kernel
 def _merits(masks: Bools, relevance: Float32s, pairs: Float32s) -> tuple[Floats, Ints]:
-    """The merits, which hold only if no pair is wanted, and the flat places of the pairs that are."""
-    merits, members = np.empty(len(masks)), np.empty(len(pairs), np.uint32)
+    """The merits, which hold only if no pair is wanted, and the flat places of the pairs that are.
+
+    Each subset is reached by changing the one before, as a search's neighbours differ in few features.
+    """
+    merits, members, held = (
+        np.empty(len(masks)),
+        np.empty(len(pairs), np.uint32),
+        np.zeros(len(pairs), np.bool_),
+    )
     wanted = [np.int64(0)][:0]
+    size, gained, shared = 0, 0.0, 0.0
     for subset in range(len(masks)):
-        size, gained, shared = 0, 0.0, 0.0
+        mask = masks[subset]
+        for place in range(size - 1, -1, -1):
+            leaving = members[place]
+            if not mask[leaving]:
+                size -= 1
+                members[place], held[leaving] = members[size], False
+                gained -= relevance[leaving]
+                for member in members[:size]:
+                    shared -= pairs[leaving, member]
         for column in range(len(pairs)):
-            if masks[subset, column]:
+            if mask[column] and not held[column]:
                 gained += relevance[column]
                 for member in members[:size]:
-                    shared += pairs[member, column]
-                    if pairs[member, column] == _UNKNOWN:
-                        pairs[member, column] = _WANTED
-                        wanted.append(member * len(pairs) + column)
-                members[size] = column
+                    shared += pairs[column, member]
+                    if pairs[column, member] == _UNKNOWN:
+                        pairs[column, member] = pairs[member, column] = _WANTED
+                        wanted.append(min(column, member) * len(pairs) + max(column, member))
+                members[size], held[column] = column, True
                 size += 1
         merits[subset] = gained / np.sqrt(size + 2 * shared)
     for place in wanted:
-        pairs[place // len(pairs), place % len(pairs)] = _UNKNOWN
+        low, high = divmod(place, len(pairs))
+        pairs[low, high] = pairs[high, low] = _UNKNOWN
     return merits, np.array(wanted)

@@ -122,7 +122,7 @@ class Bees(_Foraging, Search):
         patience: Rounds in a row that may bring no gain; None for no limit.
     """
 
-    iterations: int = 150
+    iterations: int = 300
     patience: int | None = 25
 
     def run(self, evaluator: Evaluator, rng: Generator) -> None:
@@ -149,7 +149,7 @@ class MembraneBees(_Foraging, Search):
     recruits: int = 3
     membranes: int = 3
     inner_rounds: int = 2
-    outer_rounds: int = 75
+    outer_rounds: int = 150
     patience: int | None = 12
 
     def run(self, evaluator: Evaluator, rng: Generator) -> None:

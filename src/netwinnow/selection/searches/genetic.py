@@ -62,7 +62,7 @@ class Genetic(Search):
     """
 
     population: int = 40
-    generations: int = 100
+    generations: int = 200
     crossover: float = 0.9
     mixing: str = "uniform"
     selection: str = "tournament"

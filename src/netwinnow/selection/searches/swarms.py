@@ -45,13 +45,13 @@ class Swarm(Search):
     """
 
     particles: int = 40
-    iterations: int = 100
+    iterations: int = 200
     inertia: float = 0.7
     cognitive: float = 1.5
     social: float = 1.5
     mutation: float | None = None
     start_size: int | None = 20
-    patience: int | None = 20
+    patience: int | None = 30
 
     paper: ClassVar[dict[str, Any]] = {
         "particles": 20,
@@ -96,13 +96,13 @@ class GeometricSwarm(Search):
     """
 
     particles: int = 40
-    iterations: int = 100
+    iterations: int = 200
     inertia: float = 0.33
     social: float = 0.33
     leader: str = "best"
     mutation: float | None = None
     start_size: int | None = 20
-    patience: int | None = 20
+    patience: int | None = 30
 
     paper: ClassVar[dict[str, Any]] = Swarm.paper | {"mutation": 0.01, "leader": "current"}
 
