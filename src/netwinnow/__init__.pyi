@@ -11,6 +11,7 @@ from .classifiers.reptree import REPTree as REPTree
 from .classifiers.rotation_forest import RotationForest as RotationForest
 from .classifiers.rules import RuleInduction as RuleInduction
 from .classifiers.svm import SVM as SVM
+from .classifiers.tuning import TunedForest as TunedForest
 from .classifiers.vfi import VFI as VFI
 from .data.dataset import Dataset as Dataset
 from .data.reading import read as read
@@ -21,6 +22,7 @@ from .model.file import load_model as load_model
 from .model.file import save_model as save_model
 from .report.run_page import save_run as save_run
 from .selection.auto import AutoSelector as AutoSelector
+from .selection.bnn import BNNSelector as BNNSelector
 from .selection.fixed import FixedSelector as FixedSelector
 from .selection.goa import GOASelector as GOASelector
 from .selection.ranking import RankSelector as RankSelector

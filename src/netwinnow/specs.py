@@ -22,7 +22,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"In '{spec}', '{pair}' has no value. Write it as key=value.")
-        parameters[key.strip().replace("-", "_")] = _parse_value(value.strip())
+        parameters[key.strip().replace("-", "_")] = parse_value(value.strip())
     return match[1].strip(), parameters
 
 
@@ -50,7 +50,7 @@ def check_flag(name: str, value: object) -> None:
         raise InputError(f"{name} must be true or false, not {value!r}.")
 
 
-def _parse_value(text: str) -> Any:
+def parse_value(text: str) -> Any:
     for number in (int, float):
         with suppress(ValueError):
             return number(text)

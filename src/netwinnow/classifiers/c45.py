@@ -43,7 +43,8 @@ class C45(SingleTree):
     def _learn(self, table: Table, labels: Labels) -> CountedTree:
         growth = c45_growth(self.confidence, self.min_samples_leaf, self.max_depth, self.min_gain)
         bins, patterns, weights = bin_and_merge(table, labels.codes, self.n_jobs)
-        return CountedTree(bins, grow_c45(patterns, weights, len(labels.names), growth, self.confidence))
+        tree = grow_c45(patterns, weights, len(labels.names), growth, self.confidence)
+        return CountedTree.of(bins, tree, patterns)
 
 
 def c45_growth(

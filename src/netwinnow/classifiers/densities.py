@@ -127,11 +127,12 @@ def _kernel_curve(values: Floats, weights: Array) -> _Curve:
 def _grid_around(deviation: float) -> tuple[float, Floats]:
     stride = max(1.0, deviation // _POINTS)
     half = int(_REACH * deviation / stride) + 2
-    return stride, np.arange(-half, half + 1) * stride
+    return stride, np.arange(-half, half + 1, dtype=np.float64) * stride
 
 
 def _mass(offsets: Floats, deviation: float) -> Floats:
-    return ndtr((offsets + 0.5) / deviation) - ndtr((offsets - 0.5) / deviation)
+    below = -np.abs(offsets)  # the upper tail would be lost to rounding
+    return ndtr((below + 0.5) / deviation) - ndtr((below - 0.5) / deviation)
 
 
 def _floored_log(mass: Floats) -> Floats:

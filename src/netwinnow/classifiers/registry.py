@@ -11,9 +11,16 @@ CLASSIFIERS = {
     "forest": "forest:RandomForest",
     "c45": "c45:C45",
     "reptree": "reptree:REPTree",
+    "rotation-forest": "rotation_forest:RotationForest",
+    "nbtree": "nbtree:NBTree",
     "vfi": "vfi:VFI",
     "naive-bayes": "naive_bayes:NaiveBayes",
     "knn": "knn:KNN",
+    "rules": "rules:RuleInduction",
+    "dnn": "dnn:DNN",
+    "bnn": "bayesian_nn:BayesianNN",
+    "svm": "svm:SVM",
+    "tuned-forest": "tuning:TunedForest",
 }
 
 

@@ -48,4 +48,4 @@ class REPTree(SingleTree):
         rng = np.random.default_rng(seed_of(self.random_state))
         held_out = hold_out(weights, patterns.labels, 1 / self.folds, rng)
         tree = Grower(patterns, len(labels.names)).grow(weights - held_out, growth)
-        return CountedTree(bins, prune_by_held_out(tree, patterns, held_out))
+        return CountedTree.of(bins, prune_by_held_out(tree, patterns, held_out), patterns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from netwinnow.arrays import Floats
+from netwinnow.arrays import Array, Floats
 from netwinnow.binning.mdl import ValueCounts, count_values
 from netwinnow.classifiers.base import Classifier, require
 from netwinnow.classifiers.blocks import as_matrix, in_blocks
@@ -38,6 +38,7 @@ class VFI(Classifier):
 
     A numeric feature is cut at every class's lowest and highest value. As in Weka, a value on such a
     boundary counts half on each side, and gaps do not vote. A row with no votes gets equal probabilities.
+    Unlike in Weka, a column of 0 and 1 votes as two categories: halving would blur the one into the other.
 
     Args:
         weighted: Whether a vote weighs more the surer it is, as in Weka. False is the paper's plain form.
@@ -59,12 +60,14 @@ class VFI(Classifier):
             counted, _ = count_values(table.values(column), labels.codes, len(sizes))
             if feature.categories is not None:
                 terms.append(Term.of_categories(column, self._votes(counted.counts, sizes)))
+            elif np.array_equal(counted.values, (0, 1)):
+                terms.append(Term(column, np.array([0.5]), self._votes(counted.counts, sizes)))
             elif len(counted.values):
                 cuts, counts = _intervals(counted)
                 terms.append(Term(column, cuts, self._votes(counts, sizes)))
         return VoteModel(Steps.of(np.full(len(sizes), np.finfo(float).tiny), terms))
 
-    def _votes(self, counts: Floats, sizes: Floats) -> Floats:
+    def _votes(self, counts: Array, sizes: Array) -> Floats:
         trace = _TRACE if self.weighted else 0.0
         votes = (counts + trace) / (sizes + trace)
         votes /= np.maximum(votes.sum(axis=1, keepdims=True), np.finfo(float).tiny)

@@ -5,7 +5,12 @@ from collections.abc import Iterable
 from netwinnow.arrays import Array
 from netwinnow.binning.fine import MAX_BINS
 from netwinnow.data.table import Feature
-from netwinnow.text import counted
+from netwinnow.text import counted, printable
+
+
+def as_lines(lines: Iterable[str]) -> str:
+    """So that no name from a file can forge a line or steer a terminal."""
+    return "\n".join(printable(line).replace("\n", "\\n") for line in lines)
 
 
 def cut_text(cut: float) -> str:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Array, Int32s, UInt8s, UInt32s
+from netwinnow.arrays import Array, Bools, Int32s, UInt8s, UInt32s
 from netwinnow.jit import inline_kernel, lean_kernel
 
 LEAF = -1
@@ -81,6 +81,14 @@ def route(
             return
         waiting -= 1
         node, start, stop = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+
+
+def bins_going_right(nodes: Nodes, node: int) -> Bools:
+    """A node's rule, spelt out for all 256 bins."""
+    rule = int(nodes.rule[node])
+    if rule >= FIRST_SET:
+        return np.unpackbits(nodes.sets[rule - FIRST_SET], bitorder="little").view(bool)
+    return np.r_[rule >= MISSING_RIGHT, np.arange(1, 256) > rule % MISSING_RIGHT]
 
 
 def new_stack() -> Int32s:

@@ -1,26 +1,37 @@
 """One tree that keeps its counts, so that it can be read as well as used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from netwinnow.arrays import Floats, Int32s
+from netwinnow.arrays import Bools, Floats, Int32s
 from netwinnow.binning.fine import MISSING, Bins
+from netwinnow.binning.patterns import Patterns
 from netwinnow.classifiers.base import Classifier, require, within
 from netwinnow.classifiers.blocks import in_blocks
-from netwinnow.classifiers.tree.nodes import FIRST_SET, LEAF, MISSING_RIGHT, Nodes, Tree, find_leaves
+from netwinnow.classifiers.tree.nodes import (
+    LEAF,
+    MISSING_RIGHT,
+    Tree,
+    bins_going_right,
+    find_leaves,
+)
 from netwinnow.classifiers.tree.predictor import Voters
-from netwinnow.classifiers.wording import categories_text, cut_text, verdict_text
+from netwinnow.classifiers.wording import as_lines, categories_text, cut_text, verdict_text
 from netwinnow.data.table import Feature, Schema, Table
-from netwinnow.text import printable
 
 
 @dataclass(frozen=True, eq=False)
 class CountedTree:
     bins: Bins
     tree: Tree
+    had_gaps: Bools  # only for these features does the text say where gaps go
+
+    @classmethod
+    def of(cls, bins: Bins, tree: Tree, patterns: Patterns) -> "CountedTree":
+        return cls(bins, tree, patterns.codes.min(axis=0) == MISSING)
 
     def leaves(self, table: Table) -> Int32s:
         return find_leaves(self.tree.nodes, self.bins.apply(table))
@@ -36,6 +47,7 @@ class CountedTree:
         (feature, rule, child, _), counts = self.tree
         require(
             feature.shape == rule.shape == child.shape == (feature.size,)
+            and self.had_gaps.shape == (len(schema),)
             and counts.shape == (feature.size, n_classes)
             and within(counts, 2**31 - 1)
             and counts.any(axis=1).all(),
@@ -47,17 +59,41 @@ class CountedTree:
 
     def as_text(self, schema: Schema, leaf_text: Callable[[int], str]) -> str:
         """A line for each branch, indented by its depth."""
-        nodes, lines, waiting = self.tree.nodes, [], [(0, -1, "always")]
+        lines, waiting = [], [(0, -1, "always")]
         while waiting:
             node, depth, test = waiting.pop()
-            if (column := nodes.feature[node]) == LEAF:
+            if (column := self.tree.nodes.feature[node]) == LEAF:
                 lines.append(f"{'|   ' * depth}{test}: {leaf_text(node)}")
                 continue
             if node:
                 lines.append("|   " * depth + test)
-            left, right = _branch_texts(nodes, node, schema[column], self.bins.cuts[column])
-            waiting += [(nodes.child[node] + 1, depth + 1, right), (nodes.child[node], depth + 1, left)]
-        return "\n".join(printable(line).replace("\n", "\\n") for line in lines)
+            branches = self._cut_branches if schema[column].categories is None else self._category_branches
+            waiting += reversed([(child, depth + 1, text) for child, text in branches(node, schema[column])])
+        return as_lines(lines)
+
+    def _cut_branches(self, node: int, feature: Feature) -> Iterator[tuple[int, str]]:
+        column, rule, child, _ = self.tree.nodes
+        cuts, (gaps_right, last_left) = self.bins.cuts[column[node]], divmod(rule[node], MISSING_RIGHT)
+        for side, sign in enumerate(("<=", ">")):
+            if 0 < last_left <= len(cuts):
+                gaps = " or missing" if side == gaps_right and self.had_gaps[column[node]] else ""
+                yield child[node] + side, f"{feature.name} {sign} {cut_text(cuts[last_left - 1])}{gaps}"
+            else:
+                yield child[node] + side, f"{feature.name} is {'missing' if side == gaps_right else 'known'}"
+
+    def _category_branches(self, top: int, feature: Feature) -> Iterator[tuple[int, str]]:
+        """Splits in a row on one feature read as a single split. "Not" covers gaps and new categories too."""
+        nodes, waiting = self.tree.nodes, [(top, np.ones(256, bool))]
+        while waiting:
+            node, bins = waiting.pop()
+            if nodes.feature[node] == nodes.feature[top]:
+                right = bins_going_right(nodes, node)
+                waiting += [(nodes.child[node] + 1, bins & right), (nodes.child[node], bins & ~right)]
+            else:
+                yield (
+                    node,
+                    categories_text(feature, np.flatnonzero(bins != bins[MISSING]), negated=bins[MISSING]),
+                )
 
 
 class SingleTree(Classifier):
@@ -69,19 +105,3 @@ class SingleTree(Classifier):
         check_is_fitted(self)
         counts = self.model_.tree.counts
         return self.model_.as_text(self.schema_, lambda leaf: verdict_text(counts[leaf], self.classes_))
-
-
-def _branch_texts(nodes: Nodes, node: int, feature: Feature, cuts: Floats) -> tuple[str, str]:
-    name, rule = feature.name, int(nodes.rule[node])
-    if rule >= FIRST_SET:
-        # The side without gaps is named, so that "not" rightly covers gaps and new categories.
-        goes_right = np.unpackbits(nodes.sets[rule - FIRST_SET], bitorder="little")
-        named = np.flatnonzero(goes_right != goes_right[MISSING])
-        texts = categories_text(feature, named), categories_text(feature, named, negated=True)
-        return texts[::-1] if not goes_right[MISSING] else texts
-    gaps_right, last_left = divmod(rule, MISSING_RIGHT)
-    if not 0 < last_left <= len(cuts):
-        texts = f"{name} is missing", f"{name} is known"
-        return texts[::-1] if gaps_right else texts
-    left, right = (f"{name} {sign} {cut_text(cuts[last_left - 1])}" for sign in ("<=", ">"))
-    return (left, f"{right} or missing") if gaps_right else (f"{left} or missing", right)

@@ -1,0 +1,136 @@
+"""A support vector machine on Nyström's approximation of the Gaussian kernel (Williams and Seeger 2001)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import LinearSVC
+
+from netwinnow.arrays import Array, Float32s, Floats, Int32s, Ints, UInt16s
+from netwinnow.classifiers.base import Classifier, bounded, require
+from netwinnow.classifiers.blas import serial_blas
+from netwinnow.classifiers.blocks import in_blocks
+from netwinnow.classifiers.encoding import Encoding, fit_encoding
+from netwinnow.data.inputs import seed_of
+from netwinnow.data.labels import Labels
+from netwinnow.data.table import Schema, Table
+from netwinnow.specs import check_count, check_number
+
+
+@dataclass(frozen=True, eq=False)
+class KernelModel:
+    """The logits are a row's kernel with each landmark, times `weights[landmark, class]`, plus `biases`."""
+
+    encoding: Encoding
+    landmarks: Float32s
+    gamma: float
+    weights: Floats
+    biases: Floats
+
+    def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
+        def predict(block: Table) -> Floats:
+            kernel = rbf_kernel(
+                self.encoding.apply(block), self.landmarks.astype(np.float64), gamma=self.gamma
+            )
+            return softmax(kernel @ self.weights + self.biases, axis=1)
+
+        with serial_blas():
+            return in_blocks(predict, table, len(self.biases), n_jobs, rows=2048)
+
+    def check(self, schema: Schema, n_classes: int) -> None:
+        self.encoding.check(schema)
+        require(
+            self.landmarks.shape[1:] == (self.encoding.width,)
+            and self.weights.shape == (len(self.landmarks), n_classes)
+            and self.biases.shape == (n_classes,)
+            and self.landmarks.size > 0
+            and self.gamma > 0
+            and bounded(self.landmarks, self.gamma, self.weights, self.biases),
+            "the kernel's landmarks and weights",
+        )
+
+
+class SVM(Classifier):
+    """scikit-learn's `LinearSVC` on its `Nystroem` features, each class against the rest.
+
+    Probabilities are a softmax of the margins, at a temperature fitted to the training rows as in Platt's
+    method. So the likeliest class is always the one of widest margin.
+
+    Args:
+        C: The cost of a row on the wrong side of the margin.
+        gamma: The kernel's sharpness, or None for one over the mean squared distance between two rows.
+        n_components: The landmarks, drawn from the distinct rows.
+        max_rows: The most distinct rows to train on. Beyond it the largest classes are sampled, and weighted
+            to make up for it.
+    """
+
+    model_type = KernelModel
+
+    def __init__(
+        self,
+        C: float = 10.0,
+        *,
+        gamma: float | None = None,
+        n_components: int = 300,
+        max_rows: int = 50_000,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.n_components = n_components
+        self.max_rows = max_rows
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _learn(self, table: Table, labels: Labels) -> KernelModel:
+        check_number("C", self.C, 1e-9, 1e9)
+        check_number("gamma", 1 if self.gamma is None else self.gamma, 1e-9, 1e9)
+        check_count("n_components", self.n_components)
+        check_count("max_rows", self.max_rows, least=len(labels.names))
+        encoding, patterns, copies = fit_encoding(table, labels, self.n_jobs)
+        seed = seed_of(self.random_state)
+        rows, weights = _sample(patterns.labels, copies, self.max_rows, np.random.default_rng(seed))
+        inputs, truth = encoding.inputs(patterns.codes[rows]).astype(np.float64), patterns.labels[rows]
+        gamma = float(self.gamma or 1 / (2 * inputs.var(axis=0).sum() or 1))
+        with serial_blas():
+            kernel = Nystroem(gamma=gamma, n_components=min(self.n_components, len(rows)), random_state=seed)
+            features = kernel.fit_transform(inputs)
+            # The primal solver draws no random numbers, which liblinear would share between threads.
+            machine = LinearSVC(C=self.C, dual=False, tol=1e-3, random_state=0).fit(features, truth, weights)
+            slopes, biases = machine.coef_.T, machine.intercept_
+            if len(labels.names) == 2:
+                slopes, biases = slopes * [-1, 1], biases * [-1, 1]
+            sharpness = _sharpness(features @ slopes + biases, truth, weights)
+            by_landmark = np.ascontiguousarray(kernel.normalization_.T @ slopes * sharpness)
+        return KernelModel(
+            encoding, kernel.components_.astype(np.float32), gamma, by_landmark, biases * sharpness
+        )
+
+
+def _sample(labels: UInt16s, copies: Int32s, most: int, rng: np.random.Generator) -> tuple[Ints, Array]:
+    """Patterns and their weights. Small classes stay whole, and every class keeps its total weight."""
+    sizes, chosen = np.bincount(labels), []
+    for done, label in enumerate(np.argsort(sizes, kind="stable")):
+        own, allowed = np.flatnonzero(labels == label), most // (len(sizes) - done)
+        # Efraimidis and Spirakis's keys: a pattern of many rows is all but sure to stay.
+        chosen.append(own[np.argsort(rng.exponential(size=len(own)) / copies[own])[:allowed]])
+        most -= len(chosen[-1])
+    rows = np.sort(np.concatenate(chosen))
+    left_out = np.bincount(labels, copies) - np.bincount(labels[rows], copies[rows])
+    return rows, copies[rows] + (left_out / np.bincount(labels[rows]))[labels[rows]]
+
+
+def _sharpness(margins: Floats, truth: UInt16s, weights: Floats) -> float:
+    """The targets fall short of certainty, so that separable classes do not send it to infinity."""
+    doubt = margins.shape[1] / (weights.sum() + margins.shape[1])
+
+    def loss(sharpness: float) -> float:
+        logs = log_softmax(sharpness * margins, axis=1)
+        return -weights @ ((1 - doubt) * logs[np.arange(len(truth)), truth] + doubt * logs.mean(axis=1))
+
+    return minimize_scalar(loss, bounds=(0.01, 30), method="bounded", options={"xatol": 0.01}).x
