@@ -35,7 +35,10 @@ def main(names: list[str]) -> None:
     for name in names:
         correct = np.sum(make_classifier(name).fit(train.X, train.y).predict(test.X) == test.y)
         on_small = np.mean([cross_validated(name, data) for data in small])
-        ours, theirs = (f"{cross_validated(name, train):.2%}", f"{correct:,}", f"{on_small:.1%}"), ("", "", "")
+        ours, theirs = (
+            (f"{cross_validated(name, train):.2%}", f"{correct:,}", f"{on_small:.1%}"),
+            ("", "", ""),
+        )
         if name in wekas:
             on_small = np.mean([weka[name]["cv10_accuracy"] for weka in small_wekas])
             weka = wekas[name]

@@ -35,9 +35,13 @@ def test_the_small_files(name, shared):
 @pytest.mark.parametrize("name", NAMES[:2])
 @pytest.mark.parametrize("suffix", ["txt", "arff"])
 def test_correct_rows_of_the_test_file(name, suffix, shared):
-    train, test = (nw.read(shared / f"data/nsl-kdd/{n}.{suffix}") for n in ("KDDTrain+_20Percent", "KDDTest+"))
+    train, test = (
+        nw.read(shared / f"data/nsl-kdd/{n}.{suffix}") for n in ("KDDTrain+_20Percent", "KDDTest+")
+    )
     correct = np.sum(make_classifier(name).fit(train.X, train.y).predict(test.X) == test.y)
-    assert correct == pytest.approx(wekas(shared, "KDDTrain+_20Percent", name)["kddtest_plus_correct"], rel=1e-3)
+    assert correct == pytest.approx(
+        wekas(shared, "KDDTrain+_20Percent", name)["kddtest_plus_correct"], rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(("spec", "least"), [("dnn[units=64]", 0.99), ("bnn", 0.99), ("svm", 0.98)])

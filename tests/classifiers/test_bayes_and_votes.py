@@ -14,7 +14,9 @@ def test_the_tables_are_the_curves(form, digits, tolerance):
     rng = np.random.default_rng(0)
     y = rng.integers(0, 3, 3000)
     values, queries = np.round(rng.gamma(2 + y, 2), digits), np.linspace(-2, 25, 30)
-    logs = [[naive.log_likelihood(values, values[y == c], q, form == "kernel") for c in range(3)] for q in queries]
+    logs = [
+        [naive.log_likelihood(values, values[y == c], q, form == "kernel") for c in range(3)] for q in queries
+    ]
     expected = log_softmax(logs + np.log(np.bincount(y) + 1), axis=1)
     found = np.log(nw.NaiveBayes(form).fit(values[:, None], y).predict_proba(queries[:, None]))
     assert found == pytest.approx(expected, abs=tolerance, rel=tolerance)

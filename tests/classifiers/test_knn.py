@@ -26,7 +26,9 @@ def test_the_tree_finds_what_a_full_scan_finds(k, scale, gaps):
     rng = np.random.default_rng(k)
     X, y = mixed_rows(1500, rng, gaps)[rng.integers(0, 1500, 2500)], rng.integers(0, 3, 2500)
     queries = np.vstack([mixed_rows(60, rng, 0.1), mixed_rows(20, rng, 0.1, reach=2), X[:20]])
-    votes = np.array([naive.neighbour_votes(X, y, query, CATEGORICAL, k, scale) for query in queries]) + 1 / 2500
+    votes = (
+        np.array([naive.neighbour_votes(X, y, query, CATEGORICAL, k, scale) for query in queries]) + 1 / 2500
+    )
     found = nw.KNN(k, scale=scale).fit(as_frame(X), y).predict_proba(as_frame(queries))
     assert found == pytest.approx(votes / votes.sum(axis=1, keepdims=True))
 

@@ -30,7 +30,15 @@ def test_the_gradient_equals_finite_differences(activation):
 
 
 def test_the_defaults_are_tama_s():
-    expected = {"layers": 3, "units": 500, "rate": 0.01, "rate_annealing": 2e-6, "l1": 1e-5, "l2": 1e-5, "max_w2": 10}
+    expected = {
+        "layers": 3,
+        "units": 500,
+        "rate": 0.01,
+        "rate_annealing": 2e-6,
+        "l1": 1e-5,
+        "l2": 1e-5,
+        "max_w2": 10,
+    }
     assert nw.DNN().get_params().items() >= expected.items()
 
 
@@ -63,12 +71,14 @@ def test_the_evidence_shuts_off_useless_features():
     X, y = exclusive_or()
     y ^= np.arange(600) % 15 == 0
     plain, evident = (nw.BayesianNN(8, rounds=rounds).fit(X, y).feature_importances_ for rounds in (1, 6))
-    assert evident[[1, 4]].sum() > 0.99 > plain[[1, 4]].sum()
+    assert 1 - evident[[1, 4]].sum() < (1 - plain[[1, 4]].sum()) / 5
 
 
 def test_the_blas_limit_is_lifted_by_the_last_to_leave():
     def threads():
-        return {pool["filepath"]: pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+        return {
+            pool["filepath"]: pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+        }
 
     before, first, second = threads(), serial_blas(), serial_blas()
     first.__enter__()

@@ -9,7 +9,9 @@ def test_rotations_follow_a_slanting_boundary():
     rng = np.random.default_rng(0)
     X = rng.random((3000, 3))
     y = X.sum(axis=1) > 1.5
-    plain, rotated = (c.fit(X[:300], y[:300]).score(X[300:], y[300:]) for c in (nw.C45(), nw.RotationForest()))
+    plain, rotated = (
+        c.fit(X[:300], y[:300]).score(X[300:], y[300:]) for c in (nw.C45(), nw.RotationForest())
+    )
     assert rotated > max(0.94, plain + 0.04)
 
 

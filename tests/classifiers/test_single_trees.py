@@ -56,7 +56,9 @@ def test_reduced_error_pruning_equals_the_recursive_definition(seed):
     patterns, weights = random_patterns(seed, 3, True, n_rows=400)
     rows, grower = np.flatnonzero(weights), Grower(patterns, 3)
     held_out = hold_out(weights, patterns.labels, 1 / 3, np.random.default_rng(seed))
-    assert np.bincount(patterns.labels, held_out) == pytest.approx(np.bincount(patterns.labels, weights) / 3, abs=1)
+    assert np.bincount(patterns.labels, held_out) == pytest.approx(
+        np.bincount(patterns.labels, weights) / 3, abs=1
+    )
     growing = weights - held_out
     pruner = naive.Pruner(grower.grow(growing, Growth()).nodes, patterns)
     expected = pruner.groups(pruner.by_errors(naive.nested(pruner.nodes), rows, growing, held_out), rows)
@@ -82,7 +84,10 @@ def test_nbtree_s_utility_equals_refitting_for_each_fold(seed, n_classes):
     utility = Utility(by_fold, weights, rows, survey.occupied, survey.totals > 0)
 
     def errors(*children):
-        return sum(naive.bayes_errors(patterns.codes[c], patterns.labels[c], folds[c], [6, 0, 0, 0]) for c in children)
+        return sum(
+            naive.bayes_errors(patterns.codes[c], patterns.labels[c], folds[c], [6, 0, 0, 0])
+            for c in children
+        )
 
     assert utility.errors() == errors(rows) > 0
     candidates = np.flatnonzero(survey.stumps.feature != LEAF)
@@ -91,7 +96,9 @@ def test_nbtree_s_utility_equals_refitting_for_each_fold(seed, n_classes):
     assert utility.best_split(survey.stumps, candidates, 200) == best
     assert utility.best_split(survey.stumps, candidates, best[0] - 1)[1] == LEAF
     codes = patterns.codes[:, 0]
-    assert utility.errors_by_category(0, (2, 5), 200) == errors(codes == 2, codes == 5, ~np.isin(codes, (2, 5)))
+    assert utility.errors_by_category(0, (2, 5), 200) == errors(
+        codes == 2, codes == 5, ~np.isin(codes, (2, 5))
+    )
 
 
 def test_nbtree_splits_where_naive_bayes_cannot_cope():
@@ -102,8 +109,12 @@ def test_nbtree_splits_where_naive_bayes_cannot_cope():
     assert nw.NaiveBayes("discretized").fit(X, y).score(X, y) < 0.85
     tree = nw.NBTree().fit(X, y)
     assert tree.score(X, y) == 1
-    assert [line.startswith("service") and "Naive Bayes on" in line for line in tree.describe().split("\n")] == [True] * 4
-    assert nw.NBTree(min_samples_split=2001).fit(X, y).describe().startswith("always: Naive Bayes on 5 features")
+    assert [
+        line.startswith("service") and "Naive Bayes on" in line for line in tree.describe().split("\n")
+    ] == [True] * 4
+    assert (
+        nw.NBTree(min_samples_split=2001).fit(X, y).describe().startswith("always: Naive Bayes on 5 features")
+    )
 
 
 def test_a_tree_reads_as_text():
@@ -114,8 +125,8 @@ def test_a_tree_reads_as_text():
         }
     )
     assert nw.C45().fit(X, ["normal"] * 20 + ["attack"] * 49 + ["normal"]).describe().split("\n") == [
+        "service in {ftp\\n\\x1b[2J, telnet}: attack (30 rows, 1 wrong)",
         "service not in {ftp\\n\\x1b[2J, telnet}",
         "|   bytes <= 0.15: normal (20 rows)",
         "|   bytes > 0.15 or missing: attack (20 rows)",
-        "service in {ftp\\n\\x1b[2J, telnet}: attack (30 rows, 1 wrong)",
     ]

@@ -110,11 +110,19 @@ class Pruner:
         if tree is None:
             return None
         left, right = self.part(tree, rows)
-        tree = tree[0], self.pessimistically(tree[1], left, weights), self.pessimistically(tree[2], right, weights)
+        tree = (
+            tree[0],
+            self.pessimistically(tree[1], left, weights),
+            self.pessimistically(tree[2], right, weights),
+        )
         heavier = tree[2] if weights[right].sum() > weights[left].sum() else tree[1]
         if estimate(None) <= min(estimate(tree), estimate(heavier)) + 0.1:
             return None
-        return self.pessimistically(heavier, rows, weights) if estimate(heavier) <= estimate(tree) + 0.1 else tree
+        return (
+            self.pessimistically(heavier, rows, weights)
+            if estimate(heavier) <= estimate(tree) + 0.1
+            else tree
+        )
 
 
 def upper_errors(counts):

@@ -114,7 +114,7 @@ def _best_split(
         smaller, larger = rows[:middle], rows[middle:]
         if len(smaller) > len(larger):
             smaller, larger = larger, smaller
-        side = np.zeros(counts.shape, np.int32)
+        side: Int32s = np.zeros(counts.shape, np.int32)
         _count(patterns, weights, smaller, cells, side)
         errors = _errors(patterns, weights, smaller, cells, side, most, n_log_n)
         if errors <= most:

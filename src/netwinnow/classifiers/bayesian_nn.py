@@ -46,7 +46,7 @@ class BayesianNN(Classifier):
     Args:
         units: Hidden units.
         rounds: How often the weights are fitted.
-        max_iter: L-BFGS iterations in each round.
+        iterations: L-BFGS steps in each round.
     """
 
     model_type = RelevanceModel
@@ -57,13 +57,13 @@ class BayesianNN(Classifier):
         units: int = 16,
         *,
         rounds: int = 6,
-        max_iter: int = 50,
+        iterations: int = 50,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.units = units
         self.rounds = rounds
-        self.max_iter = max_iter
+        self.iterations = iterations
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -74,7 +74,7 @@ class BayesianNN(Classifier):
         return self.model_.relevances
 
     def _learn(self, table: Table, labels: Labels) -> RelevanceModel:
-        for name in ("units", "rounds", "max_iter"):
+        for name in ("units", "rounds", "iterations"):
             check_count(name, getattr(self, name))
         encoding, patterns, weights = fit_encoding(table, labels, self.n_jobs)
         rows = _Rows(encoding, patterns, weights, self.n_jobs)
@@ -88,7 +88,7 @@ class BayesianNN(Classifier):
                 curvatures = rows.curvatures(network)
                 if done:
                     decays = list(map(_evident_decays, network.layers, curvatures, decays, owners))
-                network = _most_probable(network, rows, curvatures, decays, self.max_iter)
+                network = _most_probable(network, rows, curvatures, decays, self.iterations)
             relevances = rows.variance_by_feature(network.layers[0])
         return RelevanceModel(encoding, network, relevances / (relevances.sum() or 1))
 
@@ -171,7 +171,7 @@ def _with_parameters(network: Network, flat: Floats) -> Network:
 
 
 def _most_probable(
-    network: Network, rows: _Rows, curvatures: list[_Curvature], decays: list[Floats], max_iter: int
+    network: Network, rows: _Rows, curvatures: list[_Curvature], decays: list[Floats], iterations: int
 ) -> Network:
     """Decays span many powers of ten, so the search runs in units that even out the curvature."""
     priors, stiffnesses = [], []
@@ -187,7 +187,7 @@ def _most_probable(
         loss, gradient = rows.loss_and_gradient(_with_parameters(network, flat))
         return loss + prior @ flat**2 / 2, (gradient + prior * flat) * unit
 
-    start, options = _flatten(network.layers) / unit, {"maxiter": max_iter, "ftol": 1e-6}
+    start, options = _flatten(network.layers) / unit, {"maxiter": iterations, "ftol": 1e-6}
     return _with_parameters(
         network, minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x * unit
     )

@@ -14,7 +14,8 @@ def as_lines(lines: Iterable[str]) -> str:
 
 
 def cut_text(cut: float) -> str:
-    return f"{cut:.15g}"  # hides the rounding of a midpoint, and nothing else
+    """To seven digits, but a large count keeps all of its own and the half."""
+    return f"{cut:.{min(max(7, len(f'{abs(cut):.0f}') + 1), 16)}g}"
 
 
 def categories_text(feature: Feature, bins: Iterable[int], negated: bool = False) -> str:
