@@ -62,9 +62,9 @@ def test_ripper_takes_the_rarest_class_first_and_the_simple_form_the_commonest()
     )
 
 
-def test_purer_simple_rules_fit_better():
-    X, y = planted(2000)
-    rough, pure = (
-        nw.RuleInduction("simple", pureness=pureness).fit(X, y).score(X, y) for pureness in (0.9, 1)
-    )
-    assert np.mean(y == "normal") < rough < pure
+def test_a_simple_rule_stops_once_it_is_pure_enough():
+    X = np.random.default_rng(0).integers(0, 20, (3000, 2))
+    y = (X[:, 0] < 12) & (X[:, 1] < 19)
+    rough, pure = (nw.RuleInduction("simple", pureness=p).fit(X, y).describe() for p in (0.9, 1))
+    assert rough.startswith("if x0 <= 11.5: True")
+    assert pure.startswith("if x0 <= 11.5 and x1 <= 18.5: True")

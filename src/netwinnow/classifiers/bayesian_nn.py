@@ -185,7 +185,7 @@ def _most_probable(
     def objective(scaled: Floats) -> tuple[float, Floats]:
         flat = scaled * unit
         loss, gradient = rows.loss_and_gradient(_with_parameters(network, flat))
-        return loss + prior @ flat**2 / 2, (gradient + prior * flat) * unit
+        return loss + float(prior @ flat**2) / 2, (gradient + prior * flat) * unit
 
     start, options = _flatten(network.layers) / unit, {"maxiter": iterations, "ftol": 1e-6}
     return _with_parameters(
