@@ -63,6 +63,8 @@ def parse_number(word: str, comma: Comma | None = None) -> float | None:
 
 
 def is_number(word: str) -> bool:
+    if _PLAIN.fullmatch(word):
+        return True
     number = parse_number(split_unit(word)[0], "decimal")
     return number is not None and not math.isnan(number)
 

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from netwinnow.arrays import Array, Ints
+from netwinnow.data.cells import NUMBER_GAPS
 from netwinnow.data.names import tidy
 from netwinnow.data.table import number_as_category
 
 Kind = Literal["text", "time"]
 
-_INTEGERS = tuple(np.iinfo(kind) for kind in (np.int8, np.int16, np.int32, np.int64))
-_PROBE = 64
+_INTEGERS = {1 << (bits - 1): np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)}
+_PROBE, _MOST_RECENT = 64, 5000
 
 
 class Coded(NamedTuple):
@@ -44,6 +45,7 @@ class Column:
         self.name, self.kind, self.length = name, kind, 0
         self._numbers, self._codes = _Buffer(np.float32("nan")), _Buffer(np.int8(0))
         self._words = pl.Series([""])
+        self._recent = pl.Enum([])  # the last of the words
 
     @property
     def has_numbers(self) -> bool:
@@ -53,10 +55,11 @@ class Column:
     def has_words(self) -> bool:
         return self._codes.filled > 0
 
-    def put(self, start: int, cells: pl.Series) -> None:
-        """Add cells from row `start` on. Rows that were skipped are empty."""
+    def put(self, start: int, cells: pl.Series, expected: int = 0) -> None:
+        """Add cells from row `start` on, with room for `expected` rows in all. Rows that were skipped are empty."""
+        self._numbers.expected = self._codes.expected = expected
         self.length = start + len(cells)
-        if cells.dtype == pl.String and self.kind != "text" and _mostly_numbers(cells):
+        if cells.dtype == pl.String and self.kind != "text" and self._expects_numbers(cells):
             numbers = cells.cast(pl.Float64, strict=False)
             if numbers.null_count() > cells.null_count():
                 numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
@@ -65,18 +68,35 @@ class Column:
         if cells.dtype == pl.String:
             self._put_words(start, cells)
         elif cells.null_count() < len(cells):
-            for chunk in cells.get_chunks() if len(cells) > 4096 * cells.n_chunks() else [cells]:
-                self._numbers.put(start, chunk.to_numpy())
-                start += len(chunk)
+            self._numbers.put(start, cells.to_numpy())
+
+    def _expects_numbers(self, cells: pl.Series) -> bool:
+        """A guess that only saves room and time, since numbers that are kept as words are still found later."""
+        if len(self._words) > _MOST_RECENT or not (self.has_words or self.has_numbers):
+            probe = cells.gather_every(1 + len(cells) // _PROBE).str.strip_chars()
+            probe = probe.filter(~probe.str.to_lowercase().is_in(list(NUMBER_GAPS)))
+            return 2 * probe.cast(pl.Float64, strict=False).count() > len(probe)
+        return self.has_numbers
 
     def _put_words(self, start: int, cells: pl.Series) -> None:
         if cells.null_count() == len(cells):
             return
-        words = cells.unique(maintain_order=True).drop_nulls()
-        codes = cells.cast(pl.Enum(words)).to_physical().cast(pl.Int32) + len(self._words)
-        self._codes.put(start, codes.fill_null(0).to_numpy())
-        # A copy, as Polars' strings would keep their whole batch alive.
-        self._words.append(words + "")
+        codes = cells.cast(self._recent, strict=False)
+        if codes.null_count() > cells.null_count():
+            # Very many words, such as times, are not looked up again. Each batch then has its own.
+            kept = self._recent.categories if len(self._recent.categories) < _MOST_RECENT else self._words[:0]
+            # Adding "" makes a copy, as Polars' strings would keep their whole batch alive.
+            new = (cells.filter(codes.is_null()) if len(kept) else cells).unique(
+                maintain_order=True
+            ).drop_nulls() + ""
+            self._words.append(new)
+            self._recent = pl.Enum(pl.concat([kept, new]))
+            codes = cells.cast(self._recent)
+        first = len(self._words) - len(self._recent.categories)
+        places = codes.to_physical().cast(pl.Int32)
+        self._codes.put(
+            start, (places.fill_null(-first) if places.has_nulls() else places).to_numpy() + first
+        )
 
     def numbers(self) -> Array:
         """The cells that are plain numbers, and NaN for the others."""
@@ -120,7 +140,8 @@ class _Buffer:
     """An array that grows in length, and in width of type. Room that is not yet written costs no memory."""
 
     def __init__(self, blank: np.generic) -> None:
-        self._blank, self._values, self.filled = blank, np.empty(0, np.int8), 0
+        self._blank, self._values = blank, np.empty(0, np.int8)
+        self.filled = self.expected = 0
 
     def put(self, start: int, values: Array) -> None:
         self.upto(start)
@@ -128,7 +149,8 @@ class _Buffer:
         if dtype != np.float64:
             dtype = np.promote_types(dtype, narrowest(values))
         if stop > len(self._values) or dtype != self._values.dtype:
-            grown = np.empty(max(len(self._values), 4 * stop if start else stop), dtype)
+            room = len(self._values) if stop <= len(self._values) else max(stop, self.expected, 2 * start)
+            grown = np.empty(room, dtype)
             grown[:start] = self._values[:start]
             self._values = grown
         self._values[start:stop], self.filled = values, stop
@@ -145,16 +167,11 @@ def narrowest(values: Array) -> np.dtype[np.generic]:
     """The smallest type that holds the values exactly."""
     low, high = values.min(initial=0).item(), values.max(initial=0).item()
     if values.dtype.kind != "f" or (high - low < 2**53 and (values == np.rint(values)).all()):
-        fitting = (np.dtype(kind.dtype) for kind in _INTEGERS if kind.min <= low and high <= kind.max)
+        fitting = (kind for bound, kind in _INTEGERS.items() if -bound <= low and high < bound)
         return next(fitting, np.dtype(np.float64))
     with np.errstate(over="ignore"):
         exact = np.array_equal(values.astype(np.float32), values, equal_nan=True)
     return np.dtype(np.float32 if exact else np.float64)
-
-
-def _mostly_numbers(cells: pl.Series) -> bool:
-    probe = cells.gather_every(1 + len(cells) // _PROBE).str.strip_chars()
-    return 8 * probe.cast(pl.Float64, strict=False).count() > probe.count()
 
 
 def _spell(number: float) -> str:

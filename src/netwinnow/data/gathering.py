@@ -3,7 +3,9 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,6 @@ from netwinnow.data.readers.formats import Member, blaming, is_data_file, open_m
 from netwinnow.data.readers.frames import frame_as_batch, is_frame
 from netwinnow.errors import InputError, listing
 from netwinnow.files import PathLike
-from netwinnow.threads import thread_map
 
 Source = PathLike | Sequence[PathLike] | pl.DataFrame | Any  # Any is for a pandas frame
 
@@ -84,12 +85,12 @@ class RawTable:
 
 def gather(source: Source, skip: Callable[[str], bool] = lambda _: False) -> RawTable:
     """Read files, folders or a frame. Columns are matched by name, and the cells of `skip` ones are not kept."""
-    table = RawTable()
+    table, skip = RawTable(), cache(skip)
     for member in _members(source, table):
         start, names = table.rows, set[str]()
         with blaming(member.name):
-            for batch in member.batches:
-                names.update(_add(table, batch, skip))
+            for batch in _one_ahead(member.batches):
+                names.update(_add(table, batch, start, skip))
                 for note in batch.notes:
                     table.note(f"{member.name}: {note}")
                 progress.advance("Reading rows", table.rows)
@@ -136,8 +137,17 @@ def _files(name: str, table: RawTable) -> list[str]:
     return [str(folder / path) for path in found if is_data_file(path)]
 
 
-def _add(table: RawTable, batch: Batch, skip: Callable[[str], bool]) -> list[str]:
-    """Append a batch, and return the table's names for its columns."""
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Parse the next batch while this one is stored."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+def _add(table: RawTable, batch: Batch, start: int, skip: Callable[[str], bool]) -> list[str]:
+    """Append a batch of the file that began at row `start`, and return the table's names for its columns."""
     series = _without_empty_rows(list(_flattened(batch.frame)))
     given = column_names(cells.name for cells in series)
     known = match_names(given, table.columns)
@@ -149,13 +159,10 @@ def _add(table: RawTable, batch: Batch, skip: Callable[[str], bool]) -> list[str
             table.label = name
     check_columns(len(table.columns))
     rows = len(series[0]) if series else 0
-    work = [(table.columns[name], cells) for name, cells in zip(names, series, strict=True) if not skip(name)]
-
-    def put(share: list[tuple[Column, pl.Series]]) -> None:
-        for column, cells in share:
-            column.put(table.rows, _plain(cells))
-
-    thread_map(put, [work[first::4] for first in range(4)], None if rows > 10_000 else 1)
+    expected = start + int(1.1 * (table.rows - start + rows) / (batch.share or 1))
+    for name, cells in zip(names, series, strict=True):
+        if not skip(name):
+            table.columns[name].put(table.rows, _plain(cells), min(expected, 1 << 25))
     table.rows += rows
     return names
 

@@ -3,7 +3,7 @@
 from netwinnow.errors import InputError
 
 MAX_COLUMNS = 20_000
-MAX_LINE_BYTES = 8 << 20
+MAX_LINE_BYTES = 4 << 20
 MAX_CATEGORIES = 100_000
 MAX_EXPANSION = 200  # KDD Cup 99, which is mostly copies, expands 35 times
 FREE_EXPANSION = 128 << 20

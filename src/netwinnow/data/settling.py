@@ -56,17 +56,14 @@ class Settler:
         if column.kind == "text" or not column.has_words:
             return column.kind != "text"
         coded = column.words()
+        if not column.has_numbers and not any(map(_could_be_number, coded.words)):
+            return all(self._is_gap(column, word) for word in coded.words)
         numeric, other = Counter[str](), Counter[str]()
         for word, rows in coded.tally().items():
             if fold(word) not in cells.NUMBER_GAPS:
                 (numeric if cells.is_number(word) else other)[word] = rows
         if all(fold(word) in cells.TRUTHS for word in other):
-            return bool(
-                column.has_numbers
-                or numeric
-                or other
-                or all(self._is_gap(column, word) for word in coded.words)
-            )
+            return True
         plain = pl.Series(column.numbers() if column.has_numbers else [], dtype=pl.Float64).drop_nans()
         n_numbers = len(plain) + numeric.total()
         return n_numbers > other.total() and (
@@ -166,3 +163,7 @@ def merge_spellings(
 def _rows_with(coded: Coded, words: Collection[str]) -> Array:
     chosen = set(words)
     return np.flatnonzero(np.array([word in chosen for word in coded.words])[coded.codes])
+
+
+def _could_be_number(word: str) -> bool:
+    return cells.is_number(word) or fold(word) in cells.TRUTHS

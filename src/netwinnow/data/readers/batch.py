@@ -16,9 +16,11 @@ class Batch:
         kinds: The columns that the format declares to be text or times.
         label: The column that holds the classes by the format's convention.
         notes: What the reader decided on the user's behalf.
+        share: About how much of the file has been read with this batch, so that room can be made for the rest.
     """
 
     frame: pl.DataFrame
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     label: str | None = None
     notes: tuple[str, ...] = ()
+    share: float | None = None

@@ -47,7 +47,10 @@ def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
     dialect = Dialect(separator, partial(_split, separator, notes), quote='"')
     schema = _guess_types(names, [] if decimal_comma else sample)
     parser = RowParser(schema, dialect, skipped + 1, max(named, default=None), clean)
-    for block in chain(first.split(b"\n", skipped)[skipped:] or [b""], blocks):
+    rest = chain(first.split(b"\n", skipped)[skipped:] or [b""], blocks)
+    at_once = min(1 + len(names) // 128, 4)  # each block has a cost for each column
+    while some := list(islice(rest, at_once)):
+        block = b"".join(some)
         for frame in parser.parse(block):
             yield Batch(frame, notes=tuple(notes))
             notes.clear()
@@ -75,10 +78,8 @@ def _split_head(head: str) -> tuple[str, list[int], list[list[str]]]:
 
 def _split(separator: str, notes: list[str], text: str) -> Iterator[tuple[int, Row]]:
     # Strict reading finds a quote that was left open, but would refuse padding after a closed one.
-    padded = re.compile(rf'(?<=[^{re.escape(separator)} \n]") +(?={re.escape(separator)}|$)', re.MULTILINE)
-    reader = csv.reader(
-        io.StringIO(padded.sub("", text)), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    bare = re.sub(r'("(?:[^"]|"")*+") *', r"\1", text) if '" ' in text else text
+    reader = csv.reader(io.StringIO(bare), delimiter=separator, skipinitialspace=True, strict=True)
     offset = 0
     try:
         for row in reader:

@@ -34,14 +34,12 @@ def read_excel(content: bytes) -> Iterator[Batch]:
         exact = pl.DataFrame(book.load_sheet(sheet.name, header_row=None, dtypes="float"))
     except fastexcel.FastExcelError as error:
         raise InputError(f"it is a damaged workbook ({str(error).splitlines()[0]}). Save it again") from error
-    columns = [
-        numbers.cast(pl.String)
-        .zip_with(words.str.contains(r"^-?\d+\.\d+$").fill_null(False), words)
-        .alias(name)
-        for name, words, numbers in zip(names, text, exact, strict=True)
-    ]
+    columns = []
+    for name, words, numbers in zip(names, text, exact, strict=True):
+        rounded = (words.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+        columns.append(numbers.cast(pl.String).zip_with(rounded, words).alias(name))
     if has_decimal_commas(head[header.start :]):  # numbers that were typed as text
-        columns = list(map(with_decimal_points, columns))
+        columns = [with_decimal_points(words).alias(name) for name, words in zip(names, text, strict=True)]
     rows = without_headers(pl.DataFrame(columns)[header.start :], header.names)
     notes = (f"Read the sheet '{sheet.name}', the largest of {len(sheets)}.",) if len(sheets) > 1 else ()
     yield Batch(rows, notes=(*notes, *header.notes))

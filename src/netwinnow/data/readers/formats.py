@@ -125,11 +125,13 @@ def _members(path: Path, name: str) -> Iterator[Member]:
 
 def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
     def chunks() -> Iterator[bytes]:
+        nonlocal read
         expanded = 0
         with xopen(packed, "rb", threads=0) as stream:
-            while chunk := stream.read(text.CHUNK_BYTES):
+            while chunk := _unpack(stream):
                 expanded += len(chunk)
                 check_expansion(expanded, file.tell())
+                read = file.tell() / size
                 member.ends_in_mid_line = chunk.rstrip(b"\0")[-1:] not in b"\r\n"
                 yield chunk
 
@@ -138,10 +140,17 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
         for batch in _batches(chunks(), size):
             n_cells += batch.frame.height * batch.frame.width
             check_expansion(n_cells, size)
-            yield replace(batch, frame=zeek.unglue_labels(batch.frame))
+            yield replace(batch, frame=zeek.unglue_labels(batch.frame), share=batch.share or read)
 
-    member = Member(name, batches())
+    member, read = Member(name, batches()), 1.0
     return member
+
+
+def _unpack(stream: IO[bytes]) -> bytes:
+    try:
+        return stream.read(text.CHUNK_BYTES)
+    except Exception as error:  # xopen picks among libraries whose errors have no common base
+        raise OSError(str(error)) from error
 
 
 def _batches(chunks: Iterator[bytes], size: int) -> Iterator[Batch]:

@@ -23,7 +23,7 @@ def read_parquet(source: Path | bytes, size: int) -> Iterator[Batch]:
     check_expansion(rows * len(schema), size)
     step = max(_BATCH_CELLS // max(len(schema), 1), 1 << 14)
     for start in range(0, max(rows, 1), step):
-        yield Batch(table.slice(start, step).collect())
+        yield Batch(table.slice(start, step).collect(), share=min(1, (start + step) / max(rows, 1)))
 
 
 def is_frame(source: object) -> bool:

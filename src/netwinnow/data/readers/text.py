@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from netwinnow.data.limits import MAX_LINE_BYTES
 from netwinnow.errors import InputError
@@ -25,7 +26,7 @@ _ENCODINGS = [
 def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Lines end in LF, and only the last block may end without one."""
     rest = b""
-    for chunk in _with_line_feeds(_as_utf8(chunks)):
+    for chunk in _with_line_feeds(_as_utf8(iter(chunks))):
         end = chunk.rfind(b"\n") + 1
         if len(rest) + (chunk.find(b"\n") if end else len(chunk)) > MAX_LINE_BYTES:
             raise InputError(
@@ -38,15 +39,16 @@ def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield rest
 
 
-def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    decoder = None
+def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
     for chunk in chunks:
         # ASCII is the same in every narrow encoding, so it says nothing about the rest of the file.
-        if decoder is None and not (chunk.isascii() and b"\0" not in chunk[:4]):
-            decoder = codecs.getincrementaldecoder(_encoding(chunk))()
-        yield decoder.decode(chunk).removeprefix("\ufeff").encode() if decoder else chunk
-    if decoder:
-        decoder.decode(b"", final=True)
+        if chunk.isascii() and b"\0" not in chunk[:4]:
+            yield chunk
+        elif (encoding := _encoding(chunk)) == "utf_8":
+            yield from chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks)
+        else:
+            for text in codecs.iterdecode(chain([chunk], chunks), encoding):
+                yield text.removeprefix("\ufeff").encode()
 
 
 def _encoding(chunk: bytes) -> str:
@@ -59,7 +61,7 @@ def _encoding(chunk: bytes) -> str:
     if not matches:
         raise InputError("it is binary, or text in an unknown encoding. Save the table as CSV in UTF-8")
     # The library ranks by likeness to prose, which a table has none of. Bytes are never UTF-8 by chance.
-    return max(matches, key=lambda match: "utf_8" in match.could_be_from_charset).encoding
+    return max(matches, key=lambda match: match.encoding == "utf_8").encoding
 
 
 def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:

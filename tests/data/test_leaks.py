@@ -1,0 +1,92 @@
+"""In a table of no known layout, leaks go and honest features stay."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import netwinnow as nw
+
+N = 600
+RNG = np.random.default_rng(0)
+FAMILY = RNG.choice(["normal", "scan", "flood"], N)
+ATTACK = FAMILY != "normal"
+ROW = np.arange(N)
+
+
+def hosts():
+    return [f"10.0.{a}.{b}" for a, b in RNG.integers(0, 4, (N, 2))]
+
+
+LEAKS = {
+    "zeile": (ROW + 1, "row number"),
+    "shuffled": (RNG.permutation(N), "row number"),
+    "sampled": (np.sort(RNG.choice(10**6, N, replace=False)), "row number"),
+    "No.": (RNG.integers(0, 9, N), "row number"),
+    "quelle": (hosts(), "address"),
+    "peer": ([f"2001:db8::{n:x}" for n in RNG.integers(0, 9, N)], "address"),
+    "hw": ([f"00:11:22:33:44:{n:02x}" for n in RNG.integers(0, 9, N)], "address"),
+    "srcIP": (RNG.integers(0, 9, N), "address"),
+    "tuple": ([f"{a}-{b}-80" for a, b in zip(hosts(), hosts(), strict=True)], "identifier"),
+    "token": ([f"C{n:x}q" for n in RNG.integers(0, 2**40, N)], "identifier"),
+    "job_id": (RNG.integers(0, 2**50, N), "identifier"),
+    "tcp.srcport": (RNG.integers(0, 9, N), "source port"),
+    "puerto": (RNG.integers(32768, 61000, N), "source port"),
+    "zeit": (1.7e9 + RNG.random(N) * 1e4, "timestamp"),
+    "seen_ms": (1_700_000_000_000 + RNG.integers(0, 10**7, N), "timestamp"),
+    "wann": ([f"16/02/2018 01:{n:02}" for n in RNG.integers(0, 60, N)], "timestamp"),
+    "Time": (np.cumsum(RNG.random(N)), "timestamp"),
+    "bad": (ATTACK.astype(int), "label"),
+    "code": (np.unique(FAMILY, return_inverse=True)[1], "label"),
+    "tool": (np.where(ATTACK, RNG.choice(["nmap", "hping"], N), "-"), "label"),
+    "threat_level": (np.where(ATTACK ^ (ROW < 3), RNG.integers(3, 6, N), 0), "label"),
+}
+HONEST = {
+    "time": RNG.random(N),
+    "response_time": RNG.integers(0, 10**6, N),
+    "flow_duration": np.sort(RNG.integers(0, 10**9, N)),
+    "idle_mean": 1.5e15 + RNG.random(N) * 1e9,
+    "inter_arrival_time": np.cumsum(RNG.random(N)),
+    "packet_count": ROW,
+    "dst_port": RNG.integers(32768, 61000, N),
+    "port": np.where(ATTACK, 80, 443),
+    "src_port_entropy": RNG.random(N),
+    "ip_ttl": np.where(ATTACK, 254, 31),
+    "window": RNG.integers(30000, 65536, N),
+    "base_sequence": RNG.integers(0, 2**32, N),
+    "vlan_id": RNG.integers(0, 9, N),
+    "type": RNG.choice(["query", "reply"], N),
+    "priority": RNG.choice(["normal", "high"], N),
+    "protocol_type": np.where(ATTACK, "udp", "tcp"),
+    "version": RNG.choice(["1.2.10", "1.3.1"], N),
+    "x.1": RNG.integers(0, 9, N),
+    "x": RNG.integers(0, 9, N),
+    "constant": np.zeros(N),
+}
+
+
+@pytest.mark.parametrize("name", LEAKS)
+def test_a_leak_is_left_out_until_it_is_allowed(name):
+    values, reason = LEAKS[name]
+    frame = pl.DataFrame({name: values, "size": ROW % 7, "label": FAMILY})
+    assert reason in nw.read(frame).excluded[name]
+    allowed = nw.read(frame, allow=[name.upper()])
+    assert (allowed.X.columns, allowed.excluded, allowed.allowed) == ([name, "size"], {}, (name,))
+    assert allowed.X[name].n_unique() == frame[name].n_unique()
+
+
+def test_honest_features_stay():
+    assert nw.read(pl.DataFrame(HONEST | {"label": FAMILY})).excluded == {}
+
+
+def test_only_a_true_copy_under_its_own_name_goes(save):
+    data = nw.read(save("a,b,a,b,c,label\n1,2,1,5,1,x\n3,4,3,6,3,y\n"))
+    assert (data.X.columns, list(data.excluded)) == (["a", "b", "b.1", "c"], ["a.1"])
+
+
+def test_too_many_categories(monkeypatch):
+    for module in ("leaks", "settling"):
+        monkeypatch.setattr(f"netwinnow.data.{module}.MAX_CATEGORIES", 20)
+    frame = pl.DataFrame({"path": [f"/p{n % 50}" for n in ROW], "size": ROW % 7, "label": FAMILY})
+    assert "limit" in nw.read(frame).excluded["path"]
+    with pytest.raises(nw.InputError, match="50 different words, and the limit is 20"):
+        nw.read(frame, allow=["path"])
