@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,20 +21,32 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """Outer folds. `assignments` gives each row's fold, once for each repeat."""
+    """Outer folds. `assignments` gives each row's fold, once for each repeat.
+
+    With `past_only` a fold trains on the earlier folds alone, so the first is never held out.
+    """
 
     split: Split
     assignments: tuple[Int32s, ...]
     description: str
     notes: tuple[str, ...]
+    past_only: bool = False
 
     def __len__(self) -> int:
-        return sum(int(np.count_nonzero(np.bincount(folds))) for folds in self.assignments)
+        return len(self._turns)
+
+    def __getitem__(self, turn: int) -> Fold:
+        folds, fold = self._turns[turn]
+        trains = folds < fold if self.past_only else folds != fold
+        return Fold(np.flatnonzero(trains), np.flatnonzero(folds == fold))
 
     def __iter__(self) -> Iterator[Fold]:
-        for folds in self.assignments:
-            for fold in np.flatnonzero(np.bincount(folds)):
-                yield Fold(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+        return map(self.__getitem__, range(len(self)))
+
+    @cached_property
+    def _turns(self) -> list[tuple[Int32s, int]]:
+        first = int(self.past_only)
+        return [(own, fold) for own in self.assignments for fold in np.flatnonzero(np.bincount(own))[first:]]
 
 
 def plan_folds(data: Dataset, settings: Settings) -> Protocol:
@@ -76,3 +89,27 @@ def plan_folds(data: Dataset, settings: Settings) -> Protocol:
         (f"These classes have fewer rows than the {n_folds} folds: {listing(rare)}.",) if len(rare) else ()
     )
     return Protocol(split, assignments, description, notes)
+
+
+def plan_past_only(data: Dataset, settings: Settings) -> Protocol:
+    """Cut the rows into one more period than there are folds, and predict each from those before it."""
+    if settings.split not in (None, "time") or settings.repeats > 1:
+        raise InputError("--past-only splits by time, the same way every time. Drop --split and --repeats.")
+    time = np.arange(len(data)) if data.time is None else data.time
+    earlier_rows = np.searchsorted(np.sort(time), time)  # equal times stay together
+    periods = earlier_rows * (settings.folds + 1) // len(data)
+    starts = sorted(periods[data.labels.codes == code].min() for code in np.flatnonzero(data.labels.counts()))
+    # Nothing can be learnt until a second class has turned up.
+    periods = np.maximum(periods - starts[min(1, len(starts) - 1)], 0).astype(np.int32)
+    n_folds = np.count_nonzero(np.bincount(periods)) - 1
+    if len(starts) < 2 or n_folds < 2:
+        raise InputError(
+            "In time order, fewer than two periods have two classes in their past to learn from. "
+            "Raise --folds, or drop --past-only."
+        )
+    notes = ["The rows have no times, so their order stands for time."] if data.time is None else []
+    if n_folds < settings.folds:
+        notes.append(f"Only {n_folds} periods have rows of their own and two classes in their past.")
+    return Protocol(
+        "time", (periods,), f"predicting each of {n_folds} periods from its past", tuple(notes), True
+    )
