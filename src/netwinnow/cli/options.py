@@ -29,15 +29,17 @@ class Reading:
     allow: tuple[str, ...] = ()
 
     def read(self, files: list[Path]) -> "Dataset":
+        from netwinnow.data.downloads import by_name
         from netwinnow.data.reading import read
 
-        return read(files, **vars(self))
+        return read([by_name(file) for file in files], **vars(self))
 
 
 DEFAULT_READING, DEFAULT_SELECTION, DEFAULT_SETTINGS = Reading(), SelectionSettings(), Settings()
 
 Files = Annotated[
-    list[Path], Parameter(name="DATA", help="Labelled traffic: files, folders, or - for standard input.")
+    list[Path],
+    Parameter(name="DATA", help="Labelled traffic: files, folders, - for standard input, nsl-kdd or kdd99."),
 ]
 ReadingOptions = Annotated[Reading, Parameter(name="*", group="Reading")]
 SelectionOptions = Annotated[SelectionSettings, Parameter(name="*", group="Selecting")]

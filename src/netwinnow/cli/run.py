@@ -39,9 +39,11 @@ def run(
         family_folds: Folds of the test on attack families left out of training; 3 by default, 0 to skip it.
         out: The folder for report.html, result.json and model.nwm; netwinnow-run by default.
     """
+    from netwinnow.data.downloads import by_name
     from netwinnow.report.run_page import run_outputs, save_run
     from netwinnow.workflows.run import run
 
+    test = test and by_name(test, as_test=True)
     check_outputs(run_outputs(out), [*data, *([test] if test else [])])
     with progress_bars():
         result = run(
