@@ -14,12 +14,14 @@ from .classifiers.svm import SVM as SVM
 from .classifiers.tuning import TunedForest as TunedForest
 from .classifiers.vfi import VFI as VFI
 from .data.dataset import Dataset as Dataset
+from .data.downloads import fetch as fetch
 from .data.reading import read as read
 from .data.synthetic import synthetic_flows as synthetic_flows
 from .errors import InputError as InputError
 from .model.detector import Detector as Detector
 from .model.file import load_model as load_model
 from .model.file import save_model as save_model
+from .report.compare_page import save_comparison as save_comparison
 from .report.run_page import save_run as save_run
 from .selection.auto import AutoSelector as AutoSelector
 from .selection.bnn import BNNSelector as BNNSelector

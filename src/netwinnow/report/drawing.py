@@ -7,9 +7,11 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
 
 from netwinnow.text import printable
 
@@ -61,3 +63,17 @@ def caption(name: str, longest: int = 30) -> str:
     """A user's name, fit for an axis or a legend."""
     text = " ".join(printable(name).split())
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def as_percent() -> FuncFormatter:
+    return FuncFormatter(lambda rate, _: f"{100 * rate:.6g}%")
+
+
+def spread_near_one(axes: Axes, lowest: float, highest: float) -> None:
+    """Near 100% the differences that matter are in the errors left, so space those evenly on the y axis."""
+    if 0.5 < lowest <= highest < 1 and 1 - lowest > 8 * (1 - highest):
+        axes.set_yscale(
+            "function", functions=(lambda s: -np.log(np.maximum(1 - s, 1e-9)), lambda e: 1 - np.exp(-e))
+        )
+        axes.set_yticks([1 - m * 10.0**-e for e in range(1, 7) for m in (1, 3)])
+        axes.set_ylim(1 - (1 - lowest) * 1.4, 1 - max((1 - highest) / 1.6, 1e-7))

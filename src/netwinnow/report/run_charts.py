@@ -5,15 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
-from netwinnow.report.drawing import ACCENT, MUTED, SECOND, chart
+from netwinnow.report.drawing import ACCENT, MUTED, SECOND, as_percent, chart, spread_near_one
 from netwinnow.workflows.assessment import Assessment
 from netwinnow.workflows.run import RunResult
-
-
-def _as_percent() -> FuncFormatter:
-    return FuncFormatter(lambda rate, _: f"{100 * rate:.6g}%")
 
 
 @chart()
@@ -31,16 +27,9 @@ def size_chart(axes: Axes, result: RunResult) -> None:
         axes.plot(
             len(result.features), chosen, "o", markersize=11, mfc="none", mec=SECOND, mew=2, label="chosen"
         )
-    if 0.5 < scores.min() <= scores.max() < 1 and 1 - scores.min() > 8 * (1 - scores.max()):
-        # Near 100% the differences that matter are in the errors left, so space those evenly.
-        axes.set_yscale(
-            "function", functions=(lambda s: -np.log(np.maximum(1 - s, 1e-9)), lambda e: 1 - np.exp(-e))
-        )
-        least = (1 - max(point.score for point in result.trace)) / 1.6
-        axes.set_yticks([1 - m * 10.0**-e for e in range(1, 7) for m in (1, 3)])
-        axes.set_ylim(1 - (1 - scores.min()) * 1.4, 1 - max(least, 1e-7))
+    spread_near_one(axes, scores.min(), max(point.score for point in result.trace))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(_as_percent())
+    axes.yaxis.set_major_formatter(as_percent())
     axes.set(xlabel="Features", ylabel=f"Inner {result.settings.metric.replace('-', ' ')}")
     axes.legend(loc="lower right")
 
@@ -64,8 +53,8 @@ def roc_chart(axes: Axes, pairs: Sequence[tuple[str, Assessment]]) -> None:
     axes.set_xscale("symlog", linthresh=linear_below, linscale=0.5)
     axes.set(xlim=(0, 1), xlabel="False alarms", ylabel="Attacks caught")
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(_as_percent())
-    axes.yaxis.set_major_formatter(_as_percent())
+    axes.xaxis.set_major_formatter(as_percent())
+    axes.yaxis.set_major_formatter(as_percent())
     axes.legend(loc="lower right")
 
 
@@ -75,6 +64,6 @@ def precision_chart(axes: Axes, pairs: Sequence[tuple[str, Assessment]]) -> None
         if curves := judged.curves:
             axes.plot(curves.recall, curves.precision, **style)
     axes.set(xlabel="Attacks caught (recall)", ylabel="Alerts that are right (precision)")
-    axes.xaxis.set_major_formatter(_as_percent())
-    axes.yaxis.set_major_formatter(_as_percent())
+    axes.xaxis.set_major_formatter(as_percent())
+    axes.yaxis.set_major_formatter(as_percent())
     axes.legend(loc="lower left")

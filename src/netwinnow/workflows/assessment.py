@@ -10,6 +10,7 @@ from netwinnow.arrays import Array, Bools, Floats, UInt16s, UInt64s
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.labels import Labels, positive_class
 from netwinnow.data.table import Schema, Table
+from netwinnow.errors import InputError
 from netwinnow.scoring.curves import Curves, trace_curves
 from netwinnow.scoring.metrics import Metrics, confusion_matrix
 from netwinnow.workflows.training import Trained
@@ -35,6 +36,15 @@ class HeldOut:
     def of_test_file(cls, test: Dataset, training: Table) -> "HeldOut":
         hashes = test.table.conform(training.schema).row_hashes()
         return cls(test.table, test.labels, test.families, _among(hashes, training.row_hashes()))
+
+
+def held_out_test(test: Dataset, data: Dataset, baseline: Table) -> HeldOut:
+    if test.target != data.target:
+        raise InputError(f"The test data has the target {test.target}, but training has {data.target}.")
+    try:
+        return HeldOut.of_test_file(test, baseline)
+    except InputError as error:
+        raise InputError(f"{', '.join(test.sources) or 'The test data'}: {error}") from error
 
 
 def _among(hashes: UInt64s, others: UInt64s) -> Bools:

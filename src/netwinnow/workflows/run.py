@@ -10,14 +10,12 @@ from netwinnow import progress
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.reading import Source, read, read_like
-from netwinnow.data.table import Table
-from netwinnow.errors import InputError
 from netwinnow.model.alarm import Promise
 from netwinnow.model.detector import Detector
 from netwinnow.selection.auto import TracePoint
 from netwinnow.specs import check_count
 from netwinnow.workflows.arming import Armed, Armourer
-from netwinnow.workflows.assessment import Assessment, HeldOut, assess, try_out
+from netwinnow.workflows.assessment import Assessment, HeldOut, assess, held_out_test, try_out
 from netwinnow.workflows.audit import Audit, audit
 from netwinnow.workflows.operating import Attempt, OperatingPoint, operating_points
 from netwinnow.workflows.protocol import plan_folds
@@ -107,7 +105,7 @@ def run(
     if test is not None and not isinstance(test, Dataset):
         test = read_like(test, undropped)
     baseline = data.table.select(map(data.X.columns.index, everything))
-    test_rows = None if test is None else _test_rows(test, data, baseline)
+    test_rows = None if test is None else held_out_test(test, data, baseline)
     audited = audit(undropped, test)
     armourer, all_rows = Armourer(data, classifier, settings, false_alarms), np.arange(len(data))
     for fold in protocol:
@@ -179,12 +177,3 @@ def run(
 
 def _attempt(armed: Armed, held_out: HeldOut) -> Attempt:
     return Attempt(try_out(armed.trained, held_out), armed.promises)
-
-
-def _test_rows(test: Dataset, data: Dataset, baseline: Table) -> HeldOut:
-    if test.target != data.target:
-        raise InputError(f"The test data has the target {test.target}, but training has {data.target}.")
-    try:
-        return HeldOut.of_test_file(test, baseline)
-    except InputError as error:
-        raise InputError(f"{', '.join(test.sources) or 'The test data'}: {error}") from error

@@ -1,0 +1,95 @@
+import sys
+from dataclasses import replace
+from pathlib import Path
+from shutil import get_terminal_size
+from typing import Annotated, Any
+
+from cyclopts import App, ArgumentCollection, Parameter, config
+
+from netwinnow.cli import COMMANDS
+from netwinnow.cli.options import DEFAULT_READING, Json, ReadingOptions
+from netwinnow.cli.terminal import note, progress_bars, say, show_json, show_table
+from netwinnow.errors import InputError, SearchInterrupt
+from netwinnow.files import check_outputs
+from netwinnow.text import counted
+from netwinnow.workflows.compare_settings import CompareSettings, is_experiment, read_experiment
+
+_DEFAULT_SETTINGS = CompareSettings()
+
+
+def _fill_from_experiment(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
+    """A TOML file in place of DATA supplies the options that were not typed."""
+    for argument in arguments:
+        for token in argument.tokens if argument.field_info.name == "data" else ():
+            if is_experiment(token.value):
+                options: dict[str, Any] = {
+                    name.replace("_", "-"): list(value) if isinstance(value, tuple) else value
+                    for name, value in read_experiment(token.value).items()
+                    if name != "data" and value != ()
+                }
+                config.Dict(options, source=token.value)(app, (), arguments)
+
+
+compare = App(help=COMMANDS["compare"], config=_fill_from_experiment)
+
+
+@compare.default
+def _compare(
+    data: Annotated[list[Path], Parameter(name="DATA")],
+    /,
+    *,
+    methods: tuple[str, ...] = ("auto",),
+    classifiers: tuple[str, ...] = ("forest",),
+    test: Path | None = None,
+    out: Path = Path("netwinnow-compare"),
+    as_json: Json = False,
+    reading: ReadingOptions = DEFAULT_READING,
+    settings: Annotated[
+        CompareSettings, Parameter(name="*", group="Selecting and testing")
+    ] = _DEFAULT_SETTINGS,
+) -> None:
+    """
+    Args:
+        data: Labelled traffic, as for run; or one TOML file that holds the experiment.
+        methods: With commas between, as in chi2:10,ga:cfs; auto by default. All features are always added.
+        classifiers: With commas between, as in c45,naive-bayes; forest by default.
+        test: A labelled file that takes no part in selection, training or the verdict.
+        out: The folder for the report, the tables and the checkpoints; netwinnow-compare by default.
+    """
+    from netwinnow.data.downloads import by_name
+    from netwinnow.report import compare_summary as summary
+    from netwinnow.report.compare_page import TABLES, save_comparison
+    from netwinnow.report.folders import folder_outputs
+    from netwinnow.workflows.compare import compare
+
+    if any(map(is_experiment, data)):
+        if len(data) > 1:
+            raise InputError("An experiment's TOML file names its own data. Give it alone.")
+        data = [Path(name) for name in read_experiment(data[0])["data"]]
+    test = test and by_name(test, as_test=True)
+    settings = replace(settings, checkpoints=settings.checkpoints or str(out / "checkpoints"))
+    outputs = [*folder_outputs(out, TABLES), Path(str(settings.checkpoints), "any.json")]
+    check_outputs(outputs, [*data, *([test] if test else [])])
+    try:
+        with progress_bars():
+            result = compare(
+                reading.read(data), methods=methods, classifiers=classifiers, test=test, **vars(settings)
+            )
+    except KeyboardInterrupt:
+        raise SearchInterrupt(
+            "Interrupted. To go on from the finished work, repeat the command with --resume."
+        ) from None
+    written = save_comparison(result, out)
+    if as_json:
+        show_json(result)
+    else:
+        say(f"{summary.headline(result)}\n", "bold")
+        table = summary.overview(result, times=not sys.stdout.isatty() or get_terminal_size().columns >= 130)
+        show_table(table.header, table.rows, table.text_columns)
+        say(f"\nMeans and 95% intervals from {result.protocol}.")
+        for text in summary.findings(result):
+            say(text)
+    if settings.resume:
+        note(f"Took {counted(result.reused, 'selection')} and their scores from {settings.checkpoints}.")
+    for text in (*summary.cautions(result), f"Wrote {written[0]}, with result.json and the tables beside it"):
+        note(text)
