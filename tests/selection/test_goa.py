@@ -37,3 +37,11 @@ def test_parts_of_one_class_each_fall_back_on_resamples(flows):
     selector = nw.GOASelector("chi2+fcbf", resamples=2).fit(flows.X, flows.y, groups=flows.y)
     assert list(selector.selections_) == ["chi2", "fcbf"]
     assert "resamples" in selector.notes_[1]
+
+
+def test_a_feature_that_means_something_else_at_each_site_loses():
+    rng = np.random.default_rng(0)
+    site, y = np.repeat(np.arange(4), 300), rng.integers(0, 2, 1200)
+    X = np.column_stack([2 * site + (y + site) % 2, y ^ (rng.random(1200) < 0.05), rng.random(1200)])
+    assert nw.GOASelector(max_features=1).fit(X, y).features_ == ["x0"]
+    assert nw.GOASelector(max_features=1).fit(X, y, groups=site).features_ == ["x1"]

@@ -54,6 +54,10 @@ class Evaluator:
         """The score and the mask of the fittest subset so far."""
         return self.best_by_size[max(self.best_by_size, key=self._fitness_at)]
 
+    def score_of(self, mask: Bools) -> float:
+        """Of a subset that has been evaluated."""
+        return self._scores[np.packbits(mask).tobytes()]
+
     def best_fitness(self) -> float:
         return max(map(self._fitness_at, self.best_by_size))
 

@@ -17,6 +17,7 @@ class Parts:
     """Named sets of rows, each with two classes or more."""
 
     rows: dict[str, Ints]
+    are_groups: bool
     notes: tuple[str, ...]
 
     @classmethod
@@ -32,12 +33,12 @@ class Parts:
             if skipped := [name for name in every if name not in usable]:
                 notes += (f"GOA skipped these parts, which hold only one class: {listing(skipped)}.",)
             if len(usable) > 1:
-                return cls(usable, notes)
+                return cls(usable, True, notes)
             notes += ("Fewer than two parts are left, so GOA drew stratified resamples of all rows.",)
         is_alone = problem.labels.counts()[labels] == 1  # in every half, so that each has every class
         seeds = np.random.SeedSequence(seed).generate_state(resamples).tolist()
         halves = (np.flatnonzero((stratified_folds(labels, 2, own) == 0) | is_alone) for own in seeds)
-        return cls({f"resample {number}": rows for number, rows in enumerate(halves, start=1)}, notes)
+        return cls({f"resample {number}": rows for number, rows in enumerate(halves, start=1)}, False, notes)
 
     def problems(self, whole: Problem) -> Iterator[Problem]:
         for rows in self.rows.values():

@@ -1,6 +1,6 @@
 """Fahad, Tari, Khalil, Almalawi and Zomaya's global optimisation approach (2014), as we read it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,6 @@ from netwinnow.selection.fusion import Parts, adaptive_threshold
 from netwinnow.selection.methods import make_selector
 from netwinnow.selection.objectives.forest import ForestObjective
 from netwinnow.selection.ranking import RankSelector
-from netwinnow.selection.searches.forward import forward_sizes
 from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_count, check_number
 
@@ -32,7 +31,7 @@ class GOASelector(SearchingSelector):
     """Fuse several selectors over several parts of the data, keep the stable features, and choose by a forest.
 
     The parts are the `groups` given to `fit`, or else stratified resamples. The last phase is forward
-    selection among the stable features by a forest's out-of-bag score. The paper's body was not available,
+    selection among the stable features by `ForestObjective`. The paper's body was not available,
     so the selectors, the threshold's details and the goodness are our reading. See `SearchingSelector` for
     budgets and checkpoints.
 
@@ -99,27 +98,29 @@ class GOASelector(SearchingSelector):
         for name in ("alpha", "beta", "tolerance"):
             check_number(name, getattr(self, name), most=1)
         limits, metric, seed = problem.constraints, problem.metric(self.metric), seed_of(self.random_state)
-        self._fuse(problem, budget, seed)
+        parts = Parts.of(problem, self.resamples, seed)
+        self._fuse(problem, parts, budget, seed)
         self.frequencies_ = np.vstack(list(self.selections_.values())).mean(axis=0)
         self.threshold_ = adaptive_threshold(self.frequencies_, self.alpha, self.beta)
         stable = (self.frequencies_ >= self.threshold_) & (self.frequencies_ > 0)
         self.stable_ = np.array(problem.table.names)[stable].tolist()
 
         among_stable = replace(limits, allowed=stable, max_size=min(limits.max_size, int(stable.sum())))
-        objective = ForestObjective(
-            problem.table, problem.labels, metric, self.n_estimators, seed, self.n_jobs
-        )
+        sites = list(parts.rows.values()) if parts.are_groups else []
+        objective = ForestObjective(problem, sites, metric, self.n_estimators, seed)
+        path: list[tuple[float, Bools]] = []
         with self._evaluating(
             replace(problem, constraints=among_stable), objective, budget, seed
         ) as evaluator:
             evaluator.evaluate(among_stable.first(among_stable.ranked(self.frequencies_))[None])
-            self._grow(evaluator)
+            for subset in self._forward(evaluator):
+                path.append((evaluator.score_of(subset), subset))
+        # All stable features, or a step that the budget cut short, may be better than any on the path.
         good_enough = evaluator.best()[0] - self.tolerance
-        size = min(size for size, (score, _) in evaluator.best_by_size.items() if score >= good_enough)
-        self.score_, subset = evaluator.best_by_size[size]
+        self.score_, subset = next((step for step in path if step[0] >= good_enough), evaluator.best())
         return subset
 
-    def _fuse(self, problem: Problem, budget: Budget, seed: int) -> None:
+    def _fuse(self, problem: Problem, parts: Parts, budget: Budget, seed: int) -> None:
         methods = self.selectors.split("+") if isinstance(self.selectors, str) else self.selectors
         if not isinstance(methods, Sequence) or not methods:
             raise InputError(f"selectors must name methods, as in {'+'.join(FUSED[:3])}, not {methods!r}.")
@@ -129,7 +130,7 @@ class GOASelector(SearchingSelector):
         k = min(max(10, n_allowed // 4, n_forced), n_allowed) if self.k is None else self.k
         shared = {"metric": self.metric, "random_state": seed, "n_jobs": self.n_jobs}
         selectors = {method: make_selector(method, k=k, **shared) for method in methods}
-        parts, runs = Parts.of(problem, self.resamples, seed), []
+        runs = []
         for part in parts.problems(uncapped):
             runs.append([_vote(selector, part) for selector in selectors.values()])
             progress.advance("Parts fused", len(runs), len(parts.rows))
@@ -139,14 +140,22 @@ class GOASelector(SearchingSelector):
         self.selections_ = dict(zip(selectors, np.array(runs).swapaxes(0, 1), strict=True))
         self.notes_ += parts.notes
 
-    def _grow(self, evaluator: Evaluator) -> None:
-        to_beat, last_gain = -np.inf, 0
-        for size in forward_sizes(evaluator, passes=0):
-            score = evaluator.best_by_size[size][0]
-            if score > to_beat:
-                to_beat, last_gain = score + self.tolerance, size
-            if size - last_gain >= _PATIENCE or to_beat >= 1:
-                return
+    def _forward(self, evaluator: Evaluator) -> Iterator[Bools]:
+        """Of the features that help most, within half the tolerance, each step adds the most often chosen."""
+        limits = evaluator.constraints
+        subset, order = limits.forced, limits.ranked(self.frequencies_)
+        to_beat, stale = -np.inf, 0
+        if subset.any():
+            evaluator.evaluate(subset[None])
+            yield subset
+        while subset.sum() < limits.max_size and stale < _PATIENCE and to_beat < 1:
+            larger = subset | (np.arange(len(subset)) == order[~subset[order], None])
+            scores = evaluator.evaluate(larger)
+            place = np.argmax(scores >= scores.max() - self.tolerance / 2)
+            to_beat, stale = (
+                (scores[place] + self.tolerance, 0) if scores[place] > to_beat else (to_beat, stale + 1)
+            )
+            yield (subset := larger[place])
 
 
 def _vote(selector: Selector, part: Problem) -> Bools:

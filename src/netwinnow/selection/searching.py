@@ -122,6 +122,7 @@ def _plain(value: Any) -> Any:
 def _fingerprint(problem: Problem, settings: str) -> str:
     digest = hashlib.sha256(repr((settings, problem.table.names, problem.labels.names.tolist())).encode())
     is_numeric = bytes(feature.categories is None for feature in problem.table.schema)
-    for part in (is_numeric, problem.table.row_hashes().tobytes(), problem.labels.codes.tobytes()):
+    groups = b"" if problem.groups is None else problem.groups.codes.tobytes()
+    for part in (is_numeric, groups, problem.table.row_hashes().tobytes(), problem.labels.codes.tobytes()):
         digest.update(part)
     return digest.hexdigest()[:32]

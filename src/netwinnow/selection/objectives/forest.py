@@ -1,37 +1,60 @@
-"""GOA's goodness: how well a small random forest does on the rows that its trees did not draw."""
+"""GOA's goodness: how well a small random forest does on rows, and at sites, that it has not seen."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from netwinnow.arrays import Ints
+from netwinnow.arrays import Bools, Floats, Ints
 from netwinnow.binning.fine import fit_bins
 from netwinnow.binning.patterns import merge_rows
 from netwinnow.classifiers.forest import Urn, grow_forest, root_of
 from netwinnow.classifiers.tree.grower import Growth
-from netwinnow.data.labels import Labels
-from netwinnow.data.table import Table
 from netwinnow.scoring.folds import distinct_rows
 from netwinnow.scoring.metrics import Metric, confusion_matrix
+from netwinnow.selection.base import Problem
 from netwinnow.selection.objectives.base import Objective
 
-_HEAPS = 5  # that the copies of a class with hardly any distinct rows are parted into
+_FOLDS = 5  # of sites, and of the copies of a class with hardly any distinct rows
 
 
 class ForestObjective(Objective):
-    """The metric of the out-of-bag votes. Copies of a row are drawn or left out together."""
+    """The metric of the out-of-bag votes. Copies of a row at one site are drawn or left out together.
+
+    Given the rows of several `sites`, half of the score is instead the mean with each site held out in turn,
+    or each fifth of very many. That alone would give no credit for a class that only one site has.
+    """
 
     def __init__(
-        self, table: Table, labels: Labels, metric: Metric, n_trees: int, seed: int, n_jobs: int | None
+        self, problem: Problem, sites: Sequence[Ints], metric: Metric, n_trees: int, seed: int
     ) -> None:
         self._metric, self._n_trees, self._seed = metric, n_trees, seed
-        rows, self._copies, _ = distinct_rows(table.row_hashes(), labels.codes, _HEAPS)
-        _, self._binned = fit_bins(table.take(rows), n_jobs)
-        self._labels, self._n_classes = labels.codes[rows], len(labels.names)
+        folds = np.zeros(len(problem.labels), np.uint8)  # rows of no site are never held out
+        for place, rows in enumerate(sites):
+            folds[rows] = 1 + place % _FOLDS
+        hashes = problem.table.row_hashes() + (folds.astype(np.uint64) << np.uint64(32))
+        rows, self._copies, _ = distinct_rows(hashes, problem.labels.codes, _FOLDS)
+        _, self._binned = fit_bins(problem.table.take(rows), problem.n_jobs)
+        self._labels, self._n_classes = problem.labels.codes[rows], len(problem.labels.names)
+        self._held_out = [folds[rows] == fold for fold in range(1, folds.max() + 1)]
 
     def score(self, columns: Ints) -> float:
         urn = Urn(*merge_rows(self._binned, self._labels, columns), self._copies, self._n_classes)
         growth = Growth(features_per_node=root_of(len(columns)))
         _, votes = grow_forest(urn, self._n_trees, growth, self._seed, n_jobs=1, out_of_bag=True)
-        weights = self._copies * votes.any(axis=1)
-        return self._metric(
-            confusion_matrix(self._labels, np.argmax(votes, axis=1), self._n_classes, weights)
+        pooled = self._judge(votes)
+        elsewhere = [self._judge(self._votes_from_elsewhere(urn, growth, rows)) for rows in self._held_out]
+        return (pooled + float(np.mean(elsewhere))) / 2 if elsewhere else pooled
+
+    def _votes_from_elsewhere(self, urn: Urn, growth: Growth, held_out: Bools) -> Floats:
+        rest = urn._replace(pattern_of_row=urn.pattern_of_row[~held_out], copies=urn.copies[~held_out])
+        voters, _ = grow_forest(rest, self._n_trees, growth, self._seed, n_jobs=1, out_of_bag=False)
+        votes = np.zeros((len(held_out), self._n_classes))
+        voters.add_votes(
+            urn.patterns.codes, np.flatnonzero(held_out).astype(np.uint32), votes, urn.pattern_of_row
         )
+        return votes
+
+    def _judge(self, votes: Floats) -> float:
+        """Rows without a vote do not count."""
+        weights = self._copies * votes.any(axis=1)
+        return self._metric(confusion_matrix(self._labels, votes.argmax(axis=1), self._n_classes, weights))
