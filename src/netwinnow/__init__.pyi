@@ -32,9 +32,11 @@ from .selection.redundancy import FCBFNBSelector as FCBFNBSelector
 from .selection.redundancy import FCBFSelector as FCBFSelector
 from .selection.redundancy import MRMRSelector as MRMRSelector
 from .selection.subset import SubsetSelector as SubsetSelector
+from .traffic.synthetic import synthetic_capture as synthetic_capture
 from .workflows.audit import audit as audit
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.compare import compare as compare
+from .workflows.detect import detect as detect
 from .workflows.flows import flows as flows
 from .workflows.rank import rank as rank
 from .workflows.reproduce import reproduce as reproduce

@@ -21,18 +21,23 @@ class Reading:
         target: Attack or not, the attack's category, or the label itself. The default is binary where a
             benign class is known.
         allow: A left-out column that may be a feature after all. Repeat it for more.
+        sensor: Use only the features that this sensor computes, so that detect can run on its traffic.
     """
 
     label: str | None = None
     normal: tuple[str, ...] = ()
     target: Literal["binary", "category", "label"] | None = None
     allow: tuple[str, ...] = ()
+    sensor: Literal["packets", "zeek", "suricata"] | None = None
 
     def read(self, files: list[Path]) -> "Dataset":
         from netwinnow.data.downloads import by_name
         from netwinnow.data.reading import read
+        from netwinnow.traffic.sensors import for_sensor
 
-        return read([by_name(file) for file in files], **vars(self))
+        files = [by_name(file) for file in files]
+        data = read(files, label=self.label, normal=self.normal, target=self.target, allow=self.allow)
+        return for_sensor(data, self.sensor)
 
 
 DEFAULT_READING, DEFAULT_SELECTION, DEFAULT_SETTINGS = Reading(), SelectionSettings(), Settings()

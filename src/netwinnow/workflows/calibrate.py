@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from netwinnow.data.reading import read_frame
 from netwinnow.errors import InputError
 from netwinnow.files import PathLike
 from netwinnow.model.alarm import Promise
 from netwinnow.model.detector import Detector
 from netwinnow.scoring.thresholds import rows_needed
+from netwinnow.workflows.detect import judge_flows
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def calibrate(detector: Detector, benign: PathLike | pl.DataFrame, false_alarms:
         raise InputError(
             "This model has no attack scores to set a threshold on. Train one with --normal CLASS."
         )
-    verdicts = detector.judge(benign if isinstance(benign, pl.DataFrame) else read_frame(benign))
+    verdicts = judge_flows(detector, benign)
     promise = Promise.of(verdicts.scores, false_alarms)
     alarm = detector.alarm.promising(promise)
     after, recall = float(np.mean(verdicts.scores > promise.threshold)), alarm.recall_at(promise.threshold)

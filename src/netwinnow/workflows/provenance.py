@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from importlib.metadata import version
 
 from netwinnow.data.dataset import Dataset, Origin
+from netwinnow.traffic.sensors import limiting_sensor
 from netwinnow.workflows.settings import SelectionSettings
 
 
@@ -64,7 +65,7 @@ def command_line(
         ("allow", data.allowed),
     ]
     words = ["netwinnow", command, *data.sources]
-    for name, value in (*reading, *options, *changed):
+    for name, value in (*reading, ("sensor", limiting_sensor(data)), *options, *changed):
         flag = f"--{name.replace('_', '-')}"
         for one in value if isinstance(value, tuple) else () if value is None else (value,):
             words.append(flag if one is True else f"{flag}={one}")

@@ -14,6 +14,7 @@ from netwinnow.model.alarm import Promise
 from netwinnow.model.detector import Detector
 from netwinnow.selection.auto import TracePoint
 from netwinnow.specs import check_count
+from netwinnow.traffic.sensors import for_sensor
 from netwinnow.workflows.arming import Armed, Armourer
 from netwinnow.workflows.assessment import Assessment, HeldOut, assess, held_out_test, try_out
 from netwinnow.workflows.audit import Audit, audit
@@ -79,6 +80,7 @@ def run(
     classifier: str = "forest",
     false_alarms: float | None = None,
     family_folds: int = FAMILY_FOLDS,
+    sensor: str | None = None,
     **options: Any,
 ) -> RunResult:
     """Select features and train a detector. Selection is repeated inside each fold, so `cv` has no leak.
@@ -90,6 +92,7 @@ def run(
         classifier: What to train, such as `forest[n_estimators=50]`.
         false_alarms: The share of benign rows that may alert. Without it, the likeliest class wins.
         family_folds: Folds of the leave-families-out evaluation; 0 skips it.
+        sensor: Use only the features that `packets`, `zeek` or `suricata` can give.
         options: The fields of `Settings`, such as `max_features`, `folds` and `seed`.
     """
     settings = Settings(**options)
@@ -97,7 +100,7 @@ def run(
         method = "auto[backups=true]"  # spare places are best spent on attacks that training has not seen
     check_count("The number of family folds", family_folds, least=0)
     make_classifier(classifier)  # a misspelt name should not have to wait for the search
-    data = data if isinstance(data, Dataset) else read(data)
+    data = for_sensor(data if isinstance(data, Dataset) else read(data), sensor)
     protocol, everything = plan_folds(data, settings), baseline_features(data, settings)
     undropped = (
         replace(data, X=data.X.drop(settings.drop, strict=False)) if settings.drop and everything else data

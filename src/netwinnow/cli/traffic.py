@@ -1,0 +1,46 @@
+"""What `flows` and `detect` share."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from netwinnow.text import counted
+from netwinnow.traffic.tally import Tally
+
+Sources = Annotated[list[Path], Parameter(name="SOURCE")]
+INTERRUPTED = 130
+
+
+@contextmanager
+def stopped_by_signals() -> Iterator[Event]:
+    """The first Ctrl-C or SIGTERM in the block only sets the event, so that pending flows are not lost."""
+    stop, before = Event(), {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def request_stop(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in before:
+        signal.signal(number, request_stop)
+    try:
+        yield stop
+    finally:
+        restore()
+
+
+def describe(tally: Tally, with_alerts: bool) -> str:
+    counts = [counted(tally.packets, "packet")] if tally.packets else []
+    counts += [counted(tally.flows, "flow"), *([counted(tally.alerts, "alert")] if with_alerts else [])]
+    if tally.packets:
+        counts += [f"{counted(tally.evicted, 'flow')} evicted", f"{counted(tally.dropped, 'packet')} dropped"]
+    skips = "; ".join(f"{count:,} {why}" for why, count in tally.skipped.most_common())
+    return f"{', '.join(counts)}. Skipped: {skips or 'nothing'}."

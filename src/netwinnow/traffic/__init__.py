@@ -1,0 +1,1 @@
+"""From packets and sensor logs to flows and their features."""

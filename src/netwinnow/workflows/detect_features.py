@@ -1,0 +1,80 @@
+"""How a detector gets its features from a source, or why it cannot."""
+
+import polars as pl
+
+from netwinnow.data.reading import read_features
+from netwinnow.errors import InputError, listing
+from netwinnow.model.detector import Detector
+from netwinnow.specs import parse_spec
+from netwinnow.traffic.features import FEATURES, Extractor, columns_for
+from netwinnow.traffic.sensors import (
+    FLOWS_LAYOUT,
+    PACKETS,
+    SENSOR_COLUMN,
+    features_from,
+    logged_by,
+    rough_features,
+    translatable,
+)
+from netwinnow.traffic.sources import Batch, Source
+from netwinnow.traffic.tally import Tally
+from netwinnow.traffic.timeouts import Timeouts
+
+
+class FeaturePlan:
+    """Computes the detector's features and no others. Nothing that a source lacks is ever filled in.
+
+    Attributes:
+        columns: What the source must measure for that.
+    """
+
+    def __init__(self, detector: Detector, source: Source, tally: Tally) -> None:
+        self._schema, origin = detector.schema, detector.origin
+        self._extractor: Extractor | None = None
+        self._formulas: dict[str, pl.Expr] | None = None
+        self.columns: set[str] = set()
+        sensor, given = source.sensor, features_from(source.measured)
+        if sensor is None and SENSOR_COLUMN in source.sample and source.sample.height:
+            sensor, settings = parse_spec(str(source.sample[SENSOR_COLUMN][0]))
+            given = source.sample.columns
+            if sensor == PACKETS and Timeouts.among(settings) != Timeouts.among(origin.settings):
+                tally.note(f"The flows in {source.name} were cut by other timeouts than the training flows.")
+        if sensor is None or (source.sensor and logged_by(origin) == sensor):
+            return  # the source has the features as they are
+
+        known = translatable(origin, given)
+        means_the_same = origin.layout is None or (origin.layout == FLOWS_LAYOUT and not source.sensor)
+        if means_the_same and set(detector.features) <= set(source.sample.columns):
+            return
+        if missing := [name for name in detector.features if name not in known]:
+            raise InputError(
+                f"{source.name} cannot give the model's {listing(missing)}. {_remedy(bool(known), sensor)}"
+            )
+        self._formulas = {name: known[name].formula for name in detector.features}
+        if source.sensor:
+            needed = sorted(columns_for(self._formulas.values()))
+            self._extractor = Extractor({name: FEATURES[name].formula for name in needed}, detector.n_jobs)
+            self.columns = self._extractor.columns
+
+        if rough := [name for name in detector.features if name in rough_features(origin)]:
+            tally.note(f"A sensor can only approximate {listing(rough)}. Retrain with --sensor {sensor}.")
+        if origin.layout is None:
+            tally.note("The model does not say what made its features, so they were matched by name alone.")
+        if origin.sensor not in (None, sensor):
+            tally.note(
+                f"The model knows the flows of the sensor {origin.sensor}. Those of {sensor} may be cut otherwise."
+            )
+
+    def features(self, batch: Batch) -> pl.DataFrame:
+        if self._formulas is None:
+            return read_features(batch.rows, self._schema)
+        return (self._extractor.features(batch.flows) if self._extractor else batch.rows).select(
+            **self._formulas
+        )
+
+
+def _remedy(gives_some: bool, sensor: str) -> str:
+    retrain = f"netwinnow run TRAINING_DATA --sensor {sensor}"
+    if gives_some:
+        return f"Retrain it on what this source gives: {retrain}"
+    return f"Another flow meter made them. Make training data with `netwinnow flows`, then retrain: {retrain}"

@@ -1,0 +1,68 @@
+from typing import NamedTuple
+
+import polars as pl
+import pytest
+
+import netwinnow as nw
+from netwinnow.traffic.synthetic import pcap_bytes, synthetic_capture
+from netwinnow.traffic.tally import Tally
+from netwinnow.workflows.settings import Settings
+from netwinnow.workflows.training import ALL_ROWS, train
+
+
+class Metered(NamedTuple):
+    table: pl.DataFrame
+    tally: Tally
+
+    def rows(self, *columns):
+        return self.table.select(columns).rows()
+
+
+@pytest.fixture(scope="session")
+def meter(tmp_path_factory):
+    """The flows of a capture's bytes, or of timed frames."""
+    path = tmp_path_factory.mktemp("meter") / "capture"
+
+    def flows_of(capture, link=1, **options):
+        path.write_bytes(capture if isinstance(capture, bytes) else pcap_bytes(capture, link))
+        tally = Tally()
+        return Metered(nw.flows(path, tally=tally, **{"max_flows": 5000} | options), tally)
+
+    return flows_of
+
+
+@pytest.fixture(scope="session")
+def captures(shared):
+    return shared / "data/captures"
+
+
+@pytest.fixture(scope="session")
+def capture(tmp_path_factory):
+    path = tmp_path_factory.mktemp("capture") / "capture.pcap"
+    synthetic_capture(path, seed=1)
+    return path
+
+
+@pytest.fixture(scope="session")
+def training(tmp_path_factory):
+    path = tmp_path_factory.mktemp("training") / "training.pcap"
+    rules = synthetic_capture(path)
+    return nw.read(nw.flows(path, labels=rules, close_delay=0.5), target="label")
+
+
+@pytest.fixture(scope="session")
+def make_model(tmp_path_factory):
+    def make(data, *features):
+        path = tmp_path_factory.mktemp("model") / "model.nwm"
+        nw.save_model(
+            train(data, ALL_ROWS, list(features), "forest[n_estimators=15]", Settings()).detector, path
+        )
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def model(training, make_model):
+    """It has a close delay of half a second, which keeps the live tests short."""
+    return make_model(training, "conn_state", "dst_bytes", "service")

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from netwinnow.traffic import flow_table
+from netwinnow.traffic.records import ACK, FIN, RST, SYN, URG
+from netwinnow.traffic.synthetic import tcp_frame, tcp_session, udp_frame
+from tests.traffic.wire import CLIENT, SERVER
+
+FLAGS = {"s": SYN, "h": SYN | ACK, "a": ACK, "f": FIN | ACK, "r": RST}
+ODD_SERVER = (SERVER[0], 50000)
+
+
+def conversation(history, server=SERVER, step=0.1):
+    """In Zeek's letters: capitals are the client's."""
+    for place, letter in enumerate(history):
+        ends = (CLIENT, server) if letter.isupper() else (server, CLIENT)
+        yield 100 + step * place, tcp_frame(*ends, FLAGS[letter.lower()], int(letter not in "Ssh"), 1)
+
+
+@pytest.mark.parametrize(
+    ("history", "states"),
+    {
+        "SSS": "S0", "ShA": "S1", "ShAF": "S2", "ShAf": "S3", "ShAFfA": "SF", "ShAFfR": "SF", "ShAFRf": "SF",
+        "SF": "SH", "hf": "SHR", "Sr": "REJ", "ShR": "RSTO", "SR": "RSTOS0", "ShAr": "RSTR", "hr": "RSTRH",
+        "Aa": "OTH", "aA": "OTH", "SrSr": "REJ REJ", "ShAFfASh": "SF S1", "hAFf": "SF",
+    }.items(),
+)  # fmt: skip
+def test_states_and_direction(meter, history, states):
+    assert meter(conversation(history)).rows("conn_state", "src_ip") == [
+        (s, CLIENT[0]) for s in states.split()
+    ]
+
+
+def test_reordered_first_packets(meter):
+    assert meter(conversation("hSAFfA", ODD_SERVER)).rows("conn_state", "src_ip") == [("SF", CLIENT[0])]
+
+
+@given(st.lists(st.integers(-1400, 1400), max_size=8), st.integers(2**32 - 9000, 2**32), st.randoms())
+def test_bytes_count_once_whatever_is_lost_or_repeated(meter, sizes, seq, random):
+    frames = [frame for _, frame in tcp_session(0, CLIENT, SERVER, sizes, seq=seq)]
+    middle = random.choices(frames[2:-3], k=len(sizes))
+    found = meter((1, frame) for frame in (*frames[:2], *middle, *frames[-3:]))
+    sent = sum(size for size in sizes if size > 0), -sum(size for size in sizes if size < 0)
+    assert found.rows("src_bytes", "dst_bytes") == [sent]
+
+
+@given(st.lists(st.tuples(st.integers(0, 10**7), st.integers(0, 1400)), min_size=2, max_size=12))
+def test_statistics_agree_with_numpy(meter, steps):
+    times, sizes = np.cumsum([wait for wait, _ in steps]) / 1e6, np.array([size for _, size in steps])
+    [flow] = meter(
+        (t, udp_frame(CLIENT, SERVER, n)) for t, n in zip(times, sizes, strict=True)
+    ).table.to_dicts()
+    for name, values in (("size", sizes + 28), ("iat", np.diff(times))):
+        for statistic in (np.min, np.max, np.mean, np.std):
+            assert flow[f"src_{name}_{statistic.__name__}"] == pytest.approx(statistic(values), 1e-3, 1e-6)
+    if duration := times[-1] - times[0]:
+        assert flow["src_byte_rate"] == pytest.approx((sizes + 28).sum() / duration, 1e-6, 1e-3)
+
+
+def test_a_lone_packet_has_every_feature(meter):
+    table = meter([(1, tcp_frame(SERVER, SERVER, SYN | URG))]).table
+    assert all(cell == cell and cell not in (None, np.inf) for cell in table.row(0))
+    assert table.select("land", "urgent", "src_syn", "src_window_first").row(0) == (1, 1, 1, 64240)
+
+
+def test_timeouts(meter):
+    assert meter(conversation("SSS", step=3)).rows("src_packets") == [(2,), (1,)]
+    assert len(meter(conversation("AA", step=299)).table) == 1
+    assert len(meter(conversation("AA", step=301)).table) == 2
+    assert len(meter(conversation("AA", (SERVER[0], 22), step=301)).table) == 1
+    assert len(meter(conversation("AA", step=11), tcp_idle=10).table) == 2
+
+
+def test_time_that_jumps_back_starts_anew(meter):
+    found = meter((time, udp_frame(CLIENT, SERVER)) for time in (1000, 999, 1001, 10, 11))
+    assert found.rows("src_packets") == [(3,), (2,)]
+    assert "jumps back" in found.tally.notes[0]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 12)), max_size=80), st.sampled_from([1, 4, 99]))
+def test_the_table_agrees_with_a_dictionary(meter, steps, capacity):
+    packets, now, open_flows, ended, evicted = [], 0, {}, [], 0
+
+    def next_due():
+        return min(open_flows, key=lambda port: open_flows[port][:2])
+
+    for serial, (wait, port) in enumerate(steps):
+        now += wait
+        packets.append((now, udp_frame((CLIENT[0], port), SERVER)))
+        while open_flows and open_flows[next_due()][0] <= now:
+            ended.append(open_flows.pop(next_due())[2:])
+        if port not in open_flows and len(open_flows) == capacity:
+            ended.append(open_flows.pop(next_due())[2:])
+            evicted += 1
+        _, first, _, count = open_flows.get(port, (0, serial, port, 0))
+        open_flows[port] = now + 9, first, port, count + 1
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(flow_table, "BATCH", 25)
+        found = meter(packets, udp_idle=9, max_flows=capacity)
+    assert found.rows("src_port", "src_packets") == ended + [flow[2:] for flow in sorted(open_flows.values())]
+    assert found.tally.evicted == evicted

@@ -1,0 +1,159 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+import netwinnow as nw
+from netwinnow.data.readers.zeek import read_zeek
+from netwinnow.traffic import flow_table, streams, windows
+from netwinnow.traffic.records import SYN
+from netwinnow.traffic.sensors import for_sensor
+from netwinnow.traffic.synthetic import pcap_bytes, synthetic_capture, tcp_frame, tcp_session, udp_frame
+from tests.traffic.wire import CLIENT, SERVER
+
+
+def events(text):
+    found = [json.loads(line) for line in text.splitlines()]
+    for event in found:
+        del event["netwinnow"]["source"]
+    return found
+
+
+def test_alerts_are_the_attacks_in_eve_shape(cli, model, tmp_path):
+    rules = synthetic_capture(tmp_path / "new.pcap", seed=5)
+    truth = dict(
+        nw.flows("new.pcap", labels=rules).filter(pl.col("label") != "normal")["community_id", "label"].rows()
+    )
+    outcome = cli("detect", model, "new.pcap")
+    alerts = events(outcome.out)
+    right = sum(truth.get(alert["community_id"]) == alert["netwinnow"]["class"] for alert in alerts)
+    assert right > 0.9 * max(len(truth), len(alerts))
+    assert f"600 flows, {len(alerts)} alerts" in outcome.err
+    flood = next(alert for alert in alerts if alert["alert"]["category"] == "syn-flood")
+    assert (flood["event_type"], flood["proto"], flood["dest_port"]) == ("alert", "TCP", 80)
+    assert flood["timestamp"].startswith("2023-11-14T22:1") and flood["timestamp"].endswith("+0000")
+    assert flood["netwinnow"]["features"] == {"conn_state": "S0", "dst_bytes": 0, "service": "http"}
+
+
+def test_file_pipe_pieces_and_table_give_the_same_alerts(cli, training, make_model, capture, monkeypatch):
+    model = make_model(training, "count", "dst_host_diff_srv_rate", "src_iat_std", "flag")
+    expected = events(cli("detect", model, capture).out)
+    command = [sys.executable, "-m", "netwinnow", "detect", model, "-"]
+    assert events(subprocess.run(command, input=capture.read_bytes(), capture_output=True).stdout) == expected
+    cli("flows", capture, "--close-delay", 0.5, "--out", "flows.csv")
+    from_table = events(cli("detect", model, "flows.csv").out)
+    assert [(e["community_id"], e["netwinnow"]["score"]) for e in from_table] == [
+        (e["community_id"], e["netwinnow"]["score"]) for e in expected
+    ]
+    monkeypatch.setattr(streams, "PIECE", 977)
+    monkeypatch.setattr(flow_table, "BATCH", 41)
+    assert events(cli("detect", model, capture).out) == expected != []
+
+
+def test_every_feature_of_a_table_of_flows_can_be_had_from_packets(training, make_model, capture):
+    detector = replace(nw.load_model(make_model(training, *training.X.columns)), benign=())
+    expected = nw.flows(capture, close_delay=0.5).select(training.X.columns)
+    assert nw.detect(detector, capture).alerts["features"].struct.unnest().equals(expected)
+
+
+def test_only_the_models_features_are_computed(model, capture, monkeypatch):
+    monkeypatch.setattr(windows, "_survey", None)
+    found = nw.detect(model, [capture, capture])
+    assert found.tally.flows == 1200
+    assert len(found.alerts) == found.tally.alerts > 0
+    assert not found.drift
+
+
+def test_a_long_flow_is_scored_while_open(model, tmp_path):
+    guesses = tcp_session(0, CLIENT, (SERVER[0], 22), [90, -52] * 3 + [0] * 20, delay=0.25)
+    (tmp_path / "long.pcap").write_bytes(pcap_bytes(guesses))
+    detector = replace(nw.load_model(model), benign=())  # so that every scoring is listed
+    found = nw.detect(detector, tmp_path / "long.pcap", interval=3)
+    assert found.alerts["end", "open"].rows() == [(3, True), (6, True), (7.5, False)]
+    assert (found.tally.flows, found.tally.alerts) == (1, 0)
+    assert "no benign class" in found.tally.notes[0]
+
+
+def test_drift_and_unseen_categories_are_reported(cli, model, tmp_path):
+    packets = [(n, udp_frame((CLIENT[0], 2000 + n), (SERVER[0], 69))) for n in range(150)]
+    (tmp_path / "odd.pcap").write_bytes(pcap_bytes(packets))
+    notes = cli("detect", model, "odd.pcap").err
+    assert "drifted far" in notes
+    assert "never saw: service (150 flows)" in notes
+
+
+def test_a_terminal_gets_a_table(cli, model, tmp_path, monkeypatch):
+    (tmp_path / "one.pcap").write_bytes(pcap_bytes([(0, tcp_frame(CLIENT, SERVER, SYN))]))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    header, row = cli("detect", model, "one.pcap").out.splitlines()
+    assert "Score" in header
+    assert row.split()[:6] == ["1970-01-01", "00:00:00", "tcp", "10.0.0.1:40000", "10.0.0.2:80", "syn-flood"]
+
+
+def test_a_plain_table(cli, flows, flows_csv, make_model):
+    model = make_model(flows, "service", "bytes_out")
+    rows = [event["netwinnow"]["row"] for event in events(cli("detect", model, flows_csv).out)]
+    assert rows == (1 + np.flatnonzero(nw.load_model(model).predict(flows.X) == "attack")).tolist()
+
+
+def test_features_of_another_meter_are_not_taken_by_name(cli, flows, make_model, capture):
+    outcome = cli("detect", make_model(flows, "service", "duration"), capture)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "Another flow meter" in outcome.err
+
+
+def test_content_features_are_never_filled_in(cli, train20, make_model, capture):
+    outcome = cli("detect", make_model(train20, "src_bytes", "hot", "logged_in"), capture)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "model's hot, logged_in." in outcome.err
+    assert "netwinnow run TRAINING_DATA --sensor packets" in outcome.err
+
+
+def test_a_kdd_model_for_a_sensor(cli, shared, train20, captures):
+    assert [for_sensor(train20, sensor).X.width for sensor in ("packets", "zeek")] == [24, 22]
+    quick = "--method", "features:duration+flag+count", "--folds", 2, "--classifier", "forest[n_estimators=5]"
+    result = cli("run", *train20.sources, "--sensor", "packets", "--out", ".", "--json", *quick).json
+    assert "--sensor=packets" in result["command"]
+    assert "does not compute" in result["data"]["excluded"]["hot"]
+    origin = nw.load_model("model.nwm").origin
+    assert (origin.sensor, origin.settings["tcp_idle"], origin.units["duration"]) == (
+        "packets",
+        300,
+        "whole s",
+    )
+    for source in (captures / "darpa1998/sample_data01.tcpdump", shared / "data/iot/conn.log.labeled"):
+        durations = nw.detect("model.nwm", source).alerts["features"].struct.field("duration")
+        assert len(durations) and (durations == durations.floor()).all()
+
+
+def test_a_packet_model_is_refused_on_a_log_that_lacks_its_features(cli, shared, training, make_model):
+    outcome = cli(
+        "detect", make_model(training, "src_iat_std", "count"), shared / "data/logs/zat-conn.json.log"
+    )
+    assert "model's src_iat_std." in outcome.err
+    assert "--sensor zeek" in outcome.err
+
+
+def test_a_model_in_zeeks_own_columns(shared, make_model, captures):
+    log = shared / "data/iot/conn.log.labeled"
+    data = nw.read(log)
+    model = make_model(data, "history", "service", "duration", "id.resp_p")
+    expected = 1 + np.flatnonzero(nw.load_model(model).predict(data.X) == "attack")
+    assert nw.detect(model, log).alerts["row"].to_list() == expected.tolist()
+
+    for_packets = for_sensor(data, "packets")
+    detector = replace(nw.load_model(make_model(for_packets, *for_packets.X.columns)), benign=())
+    capture = captures / "wikipedia.pcap"
+    ours = nw.detect(detector, capture).alerts["features"].struct.unnest().cast({pl.Int64: pl.Float64})
+    zeeks = read_zeek((captures / "zeek-logs/wikipedia.pcap.conn.log").read_bytes())
+    assert ours.width == 10
+    assert ours.sort(pl.all()).equals(zeeks.select(ours.columns).cast(ours.schema).sort(pl.all()))
+
+
+def test_calibrating_on_a_capture(training, capture):
+    quick = {"method": "features:count+src_bytes", "classifier": "forest[n_estimators=9]", "family_folds": 0}
+    detector = nw.run(training, folds=2, **quick).detector
+    assert nw.calibrate(detector, capture, 0.4).promise.benign_rows == 600

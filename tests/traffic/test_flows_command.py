@@ -1,0 +1,89 @@
+import gzip
+import json
+
+import polars as pl
+import pytest
+
+import netwinnow as nw
+from netwinnow.traffic import flow_table, log_lines, streams
+from netwinnow.traffic.tally import Tally
+
+
+@pytest.mark.parametrize("name", ["flows.csv", "flows.parquet"])
+def test_the_output_is_a_layout_with_sensor_and_timeouts(cli, capture, name, monkeypatch, tmp_path):
+    monkeypatch.setattr(flow_table, "BATCH", 250)
+    tally = cli("flows", capture, "--label-all", "normal", "--udp-idle", 7.5, "--out", name, "--json").json
+    written = pl.read_csv(name, infer_schema_length=None) if name.endswith("csv") else pl.read_parquet(name)
+    assert written.equals(nw.flows(capture, label_all="normal", udp_idle=7.5))
+    assert tally["flows"] == len(written) == 600
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    data = nw.read(name)
+    assert (data.origin.sensor, data.origin.settings["udp_idle"]) == ("packets", 7.5)
+    assert set(data.excluded) == {"ts", "src_ip", "src_port", "dst_ip", "community_id", "netwinnow_sensor"}
+
+
+def test_a_label_is_no_formula(cli, capture, tmp_path):
+    cli("flows", capture, "--label-all", "=1+1", "--out", "f.csv")
+    assert set(pl.read_csv("f.csv")["label"]) == {"'=1+1"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.pcap"], "no such file"),
+        (["table.csv"], "not a capture"),
+        (["empty"], "is empty"),
+        (["damaged.pcap"], "damaged after packet"),
+        (["damaged.pcap", "--tcp-idle", "0"], "above 0"),
+        (["damaged.pcap", "--max-flows", "0"], "1 or more"),
+        (["old.csv"], "is an input"),
+    ],
+)
+def test_bad_input_leaves_the_old_output(cli, capture, tmp_path, arguments, message):
+    files = {
+        "old.csv": b"old",
+        "table.csv": b"a,b\n1,2\n",
+        "empty": b"",
+        "damaged.pcap": capture.read_bytes() + b"\xff" * 20,
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    outcome = cli("flows", *arguments, "--out", "old.csv")
+    assert outcome.status == 2
+    assert message in outcome.err
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+def test_every_form_of_a_zeek_log_gives_one_table(shared, tmp_path, monkeypatch):
+    plain = shared / "data/logs/zat-conn.tsv.log"
+    expected, lines = nw.flows(plain), plain.read_text().splitlines(keepends=True)
+    header, rows = [line for line in lines[:-1] if line[0] == "#"], [line for line in lines if line[0] != "#"]
+    assert len(expected) == len(rows)
+    names, kinds = header[-2].split()[1:], header[-1].split()[1:]
+    convert = {"time": float, "interval": float, "count": int, "port": int}
+    records = (zip(names, kinds, row.rstrip("\n").split("\t"), strict=True) for row in rows)
+    as_json = "".join(
+        json.dumps({n: convert.get(k, str)(v) for n, k, v in r if v != "-"}) + "\n" for r in records
+    )
+    rotated = "".join([*header, *rows[:100], lines[-1], *header, *rows[100:]])
+    monkeypatch.setattr(streams, "PIECE", 3000)
+    monkeypatch.setattr(log_lines, "_BLOCK", 5000)
+    for content in (gzip.compress(plain.read_bytes()), as_json.encode(), rotated.encode()):
+        (tmp_path / "log").write_bytes(content)
+        assert nw.flows(tmp_path / "log").equals(expected)
+
+
+def test_suricata_gives_what_it_holds(shared):
+    tally = Tally()
+    table = nw.flows(shared / "data/logs/suricata-eve.json", tally=tally)
+    assert len(table) + tally.skipped.total() == 3512
+    assert "src_bytes" not in table.columns
+    refused = table.filter(src_ip="74.120.14.83", src_port=1686)
+    assert refused.select("ts", "conn_state", "src_packets", "dst_frame_bytes").rows() == [
+        (1623045155.813257, "REJ", 2, 120)
+    ]
+
+
+def test_sources_of_different_sensors_are_not_mixed(shared, capture):
+    with pytest.raises(nw.InputError, match="other features"):
+        nw.flows([capture, shared / "data/logs/zat-conn.json.log"])

@@ -1,0 +1,59 @@
+import random
+
+import pytest
+
+from netwinnow.traffic import flow_table, windows
+from netwinnow.traffic.features import FEATURES
+from netwinnow.traffic.records import ACK, RST, SYN
+from netwinnow.traffic.synthetic import tcp_frame, tcp_session, udp_frame
+from tests.naive.windows import window_features
+
+
+@pytest.fixture(scope="module")
+def busy_link():
+    rng, packets = random.Random(0), []
+    for number in range(1500):
+        time = rng.uniform(0, rng.choice([1, 1, 20]))
+        client = f"10.1.{number // 200}.{number % 200}", rng.choice([40000, 40001])
+        server = rng.choice(["10.0.0.1"] * 9 + ["10.0.0.2", "10.0.0.3"]), rng.choice([80] * 9 + [22, 25])
+        packets += rng.choice(
+            [
+                [(time, tcp_frame(client, server, SYN))],
+                [
+                    (time, tcp_frame(client, server, SYN)),
+                    (time + 0.001, tcp_frame(server, client, RST | ACK)),
+                ],
+                list(tcp_session(time, client, server, [10], rng.choice([0.0001, 0.0001, 1, 20]))),
+                [(time, udp_frame(client, server))],
+            ]
+        )
+    return sorted(packets)
+
+
+def test_windows_agree_with_the_slow_version(meter, busy_link):
+    flows = meter(busy_link).table.to_dicts()
+    flows = [flow | {"start": round(flow["ts"] * 1e6) * 1000} for flow in flows]
+    for flow, expected in zip(flows, window_features(flows, windows.MEMORY), strict=True):
+        assert {name: flow[name] for name in expected} == pytest.approx(expected, abs=0.00501)
+    assert max(flow["count"] for flow in flows) == 511
+    assert max(flow["dst_host_count"] for flow in flows) == 255
+
+
+def test_windows_do_not_depend_on_batches(meter, busy_link, monkeypatch):
+    whole = meter(busy_link).table
+    monkeypatch.setattr(flow_table, "BATCH", 97)
+    assert meter(busy_link).table.equals(whole)
+
+
+def test_later_packets_change_no_flow_that_has_ended(meter, busy_link):
+    early = meter(packet for packet in busy_link if packet[0] < 10).table
+    assert early.head(500).equals(meter(busy_link).table.head(500))
+
+
+def test_the_docs_define_every_feature(pytestconfig):
+    page = (pytestconfig.rootpath / "docs/flow-features.md").read_text()
+    for name, definition in FEATURES.items():
+        names = f"`{name}`", f"`*{name[3:]}`"
+        assert any(
+            f"| {definition.unit} |" in row and any(n in row for n in names) for row in page.splitlines()
+        ), name
