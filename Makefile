@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/netwinnow demo
 
 test: .venv/.installed-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .

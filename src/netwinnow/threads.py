@@ -1,8 +1,9 @@
 """Threads for kernels that release the GIL."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -15,6 +16,16 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _cores = cache(joblib.cpu_count)  # minds affinity and container quotas
+_shares_the_cores = ContextVar("shares_the_cores", default=False)
+
+
+@contextmanager
+def one_thread_by_default() -> Iterator[None]:
+    token = _shares_the_cores.set(True)
+    try:
+        yield
+    finally:
+        _shares_the_cores.reset(token)
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -22,7 +33,7 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs == 0:
         raise InputError("The number of jobs cannot be 0. Give a positive number, or -1 for all cores.")
     if n_jobs is None:
-        return _cores()
+        return 1 if _shares_the_cores.get() else _cores()
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 

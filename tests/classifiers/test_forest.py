@@ -68,3 +68,14 @@ def test_as_accurate_as_scikit_learn_on_real_data(train20):
     coded = X.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String).rank("dense")).to_numpy()
     theirs = cross_val_score(RandomForestClassifier(50, random_state=0), coded, y, cv=3).mean()
     assert cross_val_score(nw.RandomForest(50), X, y, cv=3).mean() >= theirs - 0.0005
+
+
+def test_shards_share_the_trees_and_each_knows_the_rare_class():
+    rng = np.random.default_rng(0)
+    X = rng.random((20_000, 3))
+    X[:12, 2] += 2
+    y = np.where(X[:, 2] > 1, 2, X[:, 0] > 0.5)
+    forest = nw.RandomForest(30, shard_rows=2000, oob_score=True).fit(X, y)
+    assert len(forest.model_.voters.starts) == 30 + 1
+    assert forest.predict_proba([[0.2, 0.5, 2.5]])[0, 2] > 0.6
+    assert forest.oob_score_ > 0.98

@@ -88,3 +88,14 @@ def test_backups_fill_the_spare_places_with_a_second_view(flows):
     found = set(nw.AutoSelector(8, backups=True).fit(flows.X, flows.y).features_)
     assert len(found) == 8
     assert found >= {*RELEVANT, "half_open_count", "distinct_services"}
+
+
+def test_a_sample_keeps_a_rare_class_and_says_so():
+    rng = np.random.default_rng(0)
+    X = rng.random((30_000, 8))
+    y = np.where(X[:, 5] > 0.9993, "rare", np.where(X[:, 2] > 0.5, "dos", "normal"))
+    X[y == "rare", 5] += 1
+    selector = nw.AutoSelector(sample_rows=3000).fit(X, y)
+    assert selector.features_ == ["x2", "x5"]
+    assert "sample" in selector.notes_[0]
+    assert "On all rows" in selector.notes_[0]

@@ -57,3 +57,19 @@ def test_defaults_keep_a_quarter_of_the_features_and_the_score(train20):
     result = nw.run(train20)
     assert result.fraction_of_features <= 0.25
     assert result.cv.accuracy >= result.cv_all_features.accuracy - 0.003
+
+
+def test_tuning_happens_in_training_and_is_reported(flows, tmp_path):
+    options = {"method": "features:service+bytes_out", "folds": 2, "family_folds": 0, "tune": True}
+    result = nw.run(flows, classifier="forest[n_estimators=10]", **options)
+    nw.save_model(result.detector, tmp_path / "model.nwm")
+    assert "depth" in result.model_text
+    assert nw.load_model(tmp_path / "model.nwm").describe() == result.model_text
+    with pytest.raises(nw.InputError, match="--tune"):
+        nw.run(flows, classifier="vfi", **options)
+
+
+def test_a_run_that_cannot_fit_is_refused_before_any_work(flows, monkeypatch):
+    monkeypatch.setattr("netwinnow.memory.spare_bytes", lambda: 1000)
+    with pytest.raises(nw.InputError, match=r"2,500 rows needs about .* Give fewer files"):
+        nw.run(flows)

@@ -40,7 +40,7 @@ class Bins:
             assign_bins(table.values(column), cuts, codes[column])
         return codes.T  # a node reads one column for many rows
 
-    def describe(self, codes: UInt8s, schema: Schema) -> Binned:
+    def as_binned(self, codes: UInt8s, schema: Schema) -> Binned:
         """`codes[column, row]` with what a grower must know about them."""
         n_bins = np.array([len(cuts) + 2 for cuts in self.cuts], np.int32)
         return Binned(codes, n_bins, np.array([feature.categories is not None for feature in schema]))
@@ -70,7 +70,7 @@ def fit_bins(table: Table, n_jobs: int | None = None) -> tuple[Bins, Binned]:
         return cuts
 
     bins = Bins(tuple(thread_map(bin_column, range(len(codes)), n_jobs if codes.size > 200_000 else 1)))
-    return bins, bins.describe(codes, table.schema)
+    return bins, bins.as_binned(codes, table.schema)
 
 
 def _numeric_cuts(distinct: Floats, counts: Int32s) -> Floats:

@@ -91,7 +91,7 @@ class RandomForest(Classifier):
         if bins is None:
             bins, binned = fit_bins(table, self.n_jobs)
         else:
-            binned = bins.describe(bins.apply(table).T, table.schema)
+            binned = bins.as_binned(bins.apply(table).T, table.schema)
         patterns, pattern_of_row = merge_rows(binned, labels.codes, np.arange(len(table.schema)))
         return bins, Urn(patterns, pattern_of_row, np.ones(len(table), np.int32), len(labels.names))
 

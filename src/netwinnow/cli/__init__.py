@@ -59,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error} See --help.")
     except InputError as error:
         _fail(str(error))
+    except MemoryError:
+        _fail("Memory ran out. Give fewer rows or features, or choose a lighter --classifier.")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
 

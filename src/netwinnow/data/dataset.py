@@ -1,6 +1,6 @@
 """Labelled traffic, with what is known about where it came from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Literal
 
@@ -64,6 +64,10 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset: {len(self):,} rows, {self.X.width} features, {len(self.labels.names)} classes>"
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached, which would send the columns to a worker twice."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @cached_property
     def y(self) -> Array:

@@ -83,6 +83,10 @@ class Detector:
         codes = probabilities.argmax(axis=1)
         return Verdicts(codes, scores, is_attack[codes])
 
+    def describe(self) -> str | None:
+        """The classifier in words, where it has such a form."""
+        return self.classifier.describe() if hasattr(self.classifier, "describe") else None
+
     def predict(self, X: Any) -> Array:
         return self.classes[self.judge(X).codes]
 

@@ -137,7 +137,8 @@ class AutoSelector(SearchingSelector):
             best, error = max(judged)
             place = next(i for i, (score, _) in enumerate(judged) if score >= best - max(error, _NEGLIGIBLE))
             subset = finalists[place]
-            note += f" On all rows, the choice among {counted(len(finalists), 'finalist')} scored {judged[place][0]:.2%}."
+            among = counted(len(finalists), "finalist")
+            note += f" On all rows, the choice among {among} scored {judged[place][0]:.2%}."
         self.notes_ += (note,)
         return subset
 

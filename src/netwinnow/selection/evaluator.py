@@ -1,7 +1,7 @@
 """The one place where subsets get scored."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from math import inf, isnan
 from time import monotonic
 
@@ -13,8 +13,10 @@ from netwinnow.selection.budget import Budget, BudgetSpentError
 from netwinnow.selection.checkpoints import Checkpoint, Saved
 from netwinnow.selection.constraints import Constraints
 from netwinnow.selection.objectives.base import Objective
+from netwinnow.tasks import has_cluster, task_map
 from netwinnow.threads import thread_map
 
+_SUBSETS_IN_A_TASK = 4  # on a cluster, where a task costs about as much as a cheap subset
 _SAVE_EVERY = 10.0  # seconds
 _TIE_BREAK = 1e-12  # for each feature, so that the smaller of two equal subsets is the fitter
 
@@ -117,12 +119,29 @@ class Evaluator:
         return self.best_by_size[size][0] - self._price * size
 
     def _score(self, masks: Bools, wanted: list[tuple[bytes, int]]) -> None:
+        if has_cluster() and self.objective.batch == 1:  # cheaper objectives are not worth the journey
+            self._score_on_cluster(masks, wanted)
+            return
+
         def score_some(start: int) -> None:
             if (start == 0 and not self._scores) or not self.budget.is_spent():
                 keys, rows = zip(*wanted[start : start + self.objective.batch], strict=True)
                 self._ahead.update(zip(keys, self.objective.scores(masks[list(rows)]), strict=True))
 
         thread_map(score_some, range(0, len(wanted), self.objective.batch), self.n_jobs)
+
+    def _score_on_cluster(self, masks: Bools, wanted: list[tuple[bytes, int]]) -> None:
+        if self._scores and self.budget.is_spent():
+            return
+        parts = [
+            wanted[start : start + _SUBSETS_IN_A_TASK] for start in range(0, len(wanted), _SUBSETS_IN_A_TASK)
+        ]
+        batches = [masks[[row for _, row in part]] for part in parts]
+        with closing(task_map(type(self.objective).scores, self.objective, batches)) as results:
+            for part, scores in zip(parts, results, strict=True):
+                self._ahead.update(zip((key for key, _ in part), scores, strict=True))
+                if part is not parts[-1] and self.budget.is_spent():
+                    return
 
     def _enter(self, masks: Bools, scored: list[tuple[bytes, int]]) -> None:
         """In the order proposed, whichever thread finished first. An undefined score is the worst."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,25 +18,30 @@ from netwinnow.workflows.training import Trained
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Rows to be judged, with what only the judge may know about them."""
+class Truth:
+    """What only the judge may know about held-out rows."""
 
-    table: Table
     labels: Labels
     families: Labels | None
     has_twin: Bools  # a training row has the same value in every feature
+
+
+class HeldOut(NamedTuple):
+    table: Table
+    truth: Truth
 
     @classmethod
     def of_fold(cls, data: Dataset, hashes: UInt64s, train: Array, rows: Array) -> "HeldOut":
         families = None if data.families is None else data.families.take(rows)
         return cls(
-            data.table.take(rows), data.labels.take(rows), families, _among(hashes[rows], hashes[train])
+            data.table.take(rows),
+            Truth(data.labels.take(rows), families, _among(hashes[rows], hashes[train])),
         )
 
     @classmethod
     def of_test_file(cls, test: Dataset, training: Table) -> "HeldOut":
         hashes = test.table.conform(training.schema).row_hashes()
-        return cls(test.table, test.labels, test.families, _among(hashes, training.row_hashes()))
+        return cls(test.table, Truth(test.labels, test.families, _among(hashes, training.row_hashes())))
 
 
 def held_out_test(test: Dataset, data: Dataset, baseline: Table) -> HeldOut:
@@ -48,15 +54,18 @@ def held_out_test(test: Dataset, data: Dataset, baseline: Table) -> HeldOut:
 
 
 def _among(hashes: UInt64s, others: UInt64s) -> Bools:
-    known = np.sort(others)
-    return known[np.minimum(np.searchsorted(known, hashes), len(known) - 1)] == hashes
+    """Sorts `others` in place. Looking up in rising order keeps the search in the cache."""
+    others.sort()
+    order, found = np.argsort(hashes), np.empty(len(hashes), bool)
+    found[order] = others.take(np.searchsorted(others, hashes[order]), mode="clip") == hashes[order]
+    return found
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     """One detector's answers for one set of held-out rows."""
 
-    held_out: HeldOut
+    truth: Truth
     predicted: Labels
     scores: Floats
     unseen_categories: dict[str, int]
@@ -71,7 +80,7 @@ def try_out(trained: Trained, held_out: HeldOut) -> Trial:
     seconds = perf_counter() - started
     predicted = Labels.from_codes(verdicts.codes, detector.classes)
     unseen = count_unseen_categories(held_out.table, detector.schema)
-    return Trial(held_out, predicted, verdicts.scores, unseen, trained.fit_seconds, seconds)
+    return Trial(held_out.truth, predicted, verdicts.scores, unseen, trained.fit_seconds, seconds)
 
 
 def count_unseen_categories(table: Table, schema: Schema) -> dict[str, int]:
@@ -116,13 +125,11 @@ class Assessment(Metrics):
 
 
 def assess(trials: Sequence[Trial], benign: Sequence[str]) -> Assessment:
-    names = np.unique(
-        np.concatenate([part.names for t in trials for part in (t.held_out.labels, t.predicted)])
-    )
-    truth = np.concatenate([trial.held_out.labels.recode(names).codes for trial in trials])
+    names = np.unique(np.concatenate([part.names for t in trials for part in (t.truth.labels, t.predicted)]))
+    truth = np.concatenate([trial.truth.labels.recode(names).codes for trial in trials])
     predicted = np.concatenate([trial.predicted.recode(names).codes for trial in trials])
     scores = np.concatenate([trial.scores for trial in trials])
-    fresh = ~np.concatenate([trial.held_out.has_twin for trial in trials])
+    fresh = ~np.concatenate([trial.truth.has_twin for trial in trials])
     positive = positive_class(names, benign)
     if not benign and len(names) == 2:  # the score is then that of the predicted class
         scores = np.where(predicted == positive, scores, 1 - scores)
@@ -152,7 +159,7 @@ def _family_recalls(
     trials: Sequence[Trial], truth: UInt16s, predicted: UInt16s, names: Array
 ) -> tuple[FamilyRecall, ...]:
     """Largest family first. Where the data names no families, the classes stand in."""
-    parts = [trial.held_out.families for trial in trials if trial.held_out.families is not None]
+    parts = [trial.truth.families for trial in trials if trial.truth.families is not None]
     families = (
         Labels(np.concatenate([p.codes for p in parts]), parts[0].names) if parts else Labels(truth, names)
     )

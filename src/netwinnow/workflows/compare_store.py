@@ -13,7 +13,7 @@ from netwinnow.workflows.compare_work import Ground, Outcome, Selection, Task
 from netwinnow.workflows.settings import Settings
 
 FORMAT_VERSION = 1
-_FREE_TO_CHANGE = ("jobs", "resume", "checkpoints")
+_FREE_TO_CHANGE = ("jobs", "cluster", "resume", "checkpoints")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _fingerprint(ground: Ground, settings: Settings) -> str:
     if test:
         arrays.append(test.table.row_hashes())
         words += [(feature.name, feature.categories) for feature in test.table.schema]
-    for labels in (data.labels, data.families, data.groups, test.labels if test else None):
+    for labels in (data.labels, data.families, data.groups, test.truth.labels if test else None):
         words.append(None if labels is None else labels.names.tolist())
         arrays += [] if labels is None else [labels.codes]
     digest = hashlib.sha256(ascii(words).encode())

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -13,6 +14,7 @@ from netwinnow import progress
 from netwinnow.arrays import Array, UInt64s
 from netwinnow.data.dataset import Dataset
 from netwinnow.errors import InputError
+from netwinnow.tasks import has_cluster, on_cluster, task_map
 from netwinnow.threads import thread_count
 from netwinnow.workflows.assessment import HeldOut, assess, try_out
 from netwinnow.workflows.protocol import Protocol
@@ -142,6 +144,10 @@ def complete_all(
 
     No task runs on the main thread, where a search would take Ctrl-C as its cue to return a partial answer.
     """
+    with on_cluster(settings.cluster):
+        if has_cluster():
+            yield from task_map(partial(complete, classifiers=classifiers, settings=settings), ground, tasks)
+            return
     cores, abandoned = thread_count(settings.jobs), threading.Event()
     at_once = max(1, min(cores, len(tasks), _VALUES_AT_ONCE // (len(ground.data) * ground.data.X.width)))
     own_settings = replace(settings, jobs=cores // at_once)

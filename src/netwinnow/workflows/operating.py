@@ -36,7 +36,7 @@ def operating_points(attempts: Sequence[Attempt], benign: Sequence[str]) -> tupl
     """For each rate that all attempts promise, pool their rows, each under its own threshold."""
     trials = [attempt.trial for attempt in attempts]
     thresholds = [{promise.rate: promise.threshold for promise in attempt.promises} for attempt in attempts]
-    is_attack = np.concatenate([~trial.held_out.labels.among(benign) for trial in trials])
+    is_attack = np.concatenate([~trial.truth.labels.among(benign) for trial in trials])
     points = []
     for rate in sorted(set.intersection(*map(set, thresholds))):
         alerts = np.concatenate(

@@ -1,32 +1,37 @@
 """The main job: select features, train a detector, and say honestly how well it does."""
 
 from dataclasses import dataclass, field, replace
-from time import perf_counter
 from typing import Any
 
-import numpy as np
-
-from netwinnow import progress
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.reading import Source, read, read_like
+from netwinnow.errors import InputError
+from netwinnow.memory import check_memory
 from netwinnow.model.alarm import Promise
 from netwinnow.model.detector import Detector
 from netwinnow.selection.auto import TracePoint
 from netwinnow.specs import check_count
+from netwinnow.tasks import on_cluster
 from netwinnow.traffic.sensors import for_sensor
-from netwinnow.workflows.arming import Armed, Armourer
-from netwinnow.workflows.assessment import Assessment, HeldOut, assess, held_out_test, try_out
+from netwinnow.workflows.arming import Armourer
+from netwinnow.workflows.assessment import Assessment, assess, held_out_test
 from netwinnow.workflows.audit import Audit, audit
-from netwinnow.workflows.operating import Attempt, OperatingPoint, operating_points
+from netwinnow.workflows.operating import OperatingPoint, operating_points
 from netwinnow.workflows.protocol import plan_folds
 from netwinnow.workflows.provenance import DataSummary, command_line, versions
+from netwinnow.workflows.run_tasks import Job
 from netwinnow.workflows.settings import Settings
-from netwinnow.workflows.training import ALL_ROWS, baseline_features, fit_selector
-from netwinnow.workflows.unseen import LeftOutFamilies, SeenAndUnseen, leave_families_out, seen_and_unseen
+from netwinnow.workflows.training import baseline_features, is_forest
+from netwinnow.workflows.unseen import (
+    LeftOutFamilies,
+    SeenAndUnseen,
+    plan_family_folds,
+    pool_left_out,
+    seen_and_unseen,
+)
 
 FAMILY_FOLDS = 3
-_TASK = "Selecting and testing"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +47,7 @@ class RunResult:
         left_out_families: How the method does on attack families held out of selection and training.
         test_families: Recall on the test rows' seen and unseen families.
         trace: The best subset at each size with its inner score, where the method traces one.
+        model_text: The tree, the rules or the tuned settings in words, where the classifier has such.
         command: A command line that repeats the run.
     """
 
@@ -67,6 +73,7 @@ class RunResult:
     audit: Audit
     notes: tuple[str, ...]
     select_seconds: float
+    model_text: str | None
     command: str | None
     versions: dict[str, str]
     detector: Detector = field(repr=False, compare=False, metadata={"json": False})
@@ -100,7 +107,12 @@ def run(
         method = "auto[backups=true]"  # spare places are best spent on attacks that training has not seen
     check_count("The number of family folds", family_folds, least=0)
     make_classifier(classifier)  # a misspelt name should not have to wait for the search
+    if settings.tune and not is_forest(classifier):
+        raise InputError(
+            f"--tune searches the settings of a forest, not of {classifier}. Drop one of the two."
+        )
     data = for_sensor(data if isinstance(data, Dataset) else read(data), sensor)
+    _check_memory(data, settings)
     protocol, everything = plan_folds(data, settings), baseline_features(data, settings)
     undropped = (
         replace(data, X=data.X.drop(settings.drop, strict=False)) if settings.drop and everything else data
@@ -110,28 +122,19 @@ def run(
     baseline = data.table.select(map(data.X.columns.index, everything))
     test_rows = None if test is None else held_out_test(test, data, baseline)
     audited = audit(undropped, test)
-    armourer, all_rows = Armourer(data, classifier, settings, false_alarms), np.arange(len(data))
+    armourer = Armourer(data, classifier, settings, false_alarms)
     for fold in protocol:
         armourer.check(fold.train)
-
-    progress.advance(_TASK, 0, len(protocol) + 1)
-    started = perf_counter()
-    selector = fit_selector(data, ALL_ROWS, method, settings)
-    select_seconds = perf_counter() - started
-    final = armourer.arm(all_rows, selector.features_, to_keep=True)
-    attempts: dict[str, list[Attempt]] = {"cv": [], "cv_all_features": []}
-    if test_rows is not None:
-        attempts["test"] = [_attempt(final, test_rows)]
-        attempts["test_all_features"] = [_attempt(armourer.arm(all_rows, everything), test_rows)]
-
-    hashes, fold_features = baseline.row_hashes(), []
-    for done, fold in enumerate(protocol, start=1):
-        progress.advance(_TASK, done, len(protocol) + 1)
-        held_out = HeldOut.of_fold(data, hashes, *fold)
-        fold_features.append(fit_selector(data, fold.train, method, settings).features_)
-        attempts["cv"].append(_attempt(armourer.arm(fold.train, fold_features[-1]), held_out))
-        attempts["cv_all_features"].append(_attempt(armourer.arm(fold.train, everything), held_out))
-
+    folds_by_family = plan_family_folds(armourer, family_folds)
+    job = Job(armourer, method, protocol, baseline.row_hashes(), test_rows)
+    with on_cluster(settings.cluster):
+        final, tried, left_out = job.carry_out(folds_by_family)
+    attempts = {
+        "cv": [fold.selected for fold in tried],
+        "cv_all_features": [fold.everything for fold in tried],
+    }
+    if final.on_test:
+        attempts |= {"test": [final.on_test.selected], "test_all_features": [final.on_test.everything]}
     assessed = {key: assess([one.trial for one in own], data.benign) for key, own in attempts.items()}
     points = {key: operating_points(own, data.benign) for key, own in attempts.items()}
     named = [
@@ -145,24 +148,24 @@ def run(
         *data.notes,
         *(() if test is None else test.notes),
         *protocol.notes,
-        *getattr(selector, "notes_", ()),
+        *final.notes,
     )
     return RunResult(
-        features=selector.features_,
+        features=final.detector.features,
         n_all_features=len(everything),
-        fraction_of_features=len(selector.features_) / len(everything),
+        fraction_of_features=len(final.detector.features) / len(everything),
         cv=assessed["cv"],
         cv_all_features=assessed["cv_all_features"],
         test=assessed.get("test"),
         test_all_features=assessed.get("test_all_features"),
-        promise=final.trained.detector.alarm.promise if final.trained.detector.alarm else None,
+        promise=final.detector.alarm.promise if final.detector.alarm else None,
         operating_points={key: own for key, own in points.items() if own},
-        left_out_families=leave_families_out(armourer, method, family_folds),
+        left_out_families=pool_left_out(folds_by_family, left_out),
         test_families=None
         if test is None
         else seen_and_unseen(data, test, attempts["test"][0].trial.predicted),
-        fold_features=fold_features,
-        trace=getattr(selector, "trace_", ()),
+        fold_features=[fold.features for fold in tried],
+        trace=final.trace,
         method=method,
         classifier=classifier,
         protocol=protocol.description,
@@ -171,12 +174,20 @@ def run(
         test_data=None if test is None else DataSummary.of(test),
         audit=audited,
         notes=tuple(dict.fromkeys(notes)),
-        select_seconds=select_seconds,
+        select_seconds=final.select_seconds,
+        model_text=final.detector.describe(),
         command=command_line("run", data, named, settings),
         versions=versions(),
-        detector=final.trained.detector,
+        detector=final.detector,
     )
 
 
-def _attempt(armed: Armed, held_out: HeldOut) -> Attempt:
-    return Attempt(try_out(armed.trained, held_out), armed.promises)
+def _check_memory(data: Dataset, settings: Settings) -> None:
+    """A floor, as measured with the forest: what each row takes in folds and scores, and one shard in bins."""
+    by_row = 80 + 30 * settings.repeats + 2 * len(data.labels.names)
+    needed = len(data) * by_row + min(len(data), 1_000_000) * 2 * data.X.width
+    check_memory(
+        needed,
+        f"A run on {len(data):,} rows",
+        "Give fewer files or a sample of the rows, or lower --repeats.",
+    )

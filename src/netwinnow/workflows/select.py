@@ -18,6 +18,7 @@ from netwinnow.selection.goa import GOASelector
 from netwinnow.selection.methods import make_selector
 from netwinnow.selection.objectives.cfs import CFSObjective
 from netwinnow.selection.subset import FILTERS
+from netwinnow.tasks import on_cluster
 from netwinnow.workflows.provenance import DataSummary, command_line, versions
 from netwinnow.workflows.settings import SelectionSettings
 
@@ -64,9 +65,10 @@ def select(data: Dataset | Source, method: str = "auto", **options: Any) -> Sele
     settings = SelectionSettings(**options)
     selector = make_selector(method, **settings.selector_parameters())
     data = data if isinstance(data, Dataset) else read(data)
-    started = perf_counter()
-    selector.fit(data.table, data.labels, family=data.families, groups=data.groups)
-    seconds = perf_counter() - started
+    with on_cluster(settings.cluster):
+        started = perf_counter()
+        selector.fit(data.table, data.labels, family=data.families, groups=data.groups)
+        seconds = perf_counter() - started
     score, score_name = _score(selector, data)
     stopped = getattr(selector, "stopped_", None)
     is_whole_goa = isinstance(selector, GOASelector) and not stopped

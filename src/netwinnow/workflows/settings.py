@@ -23,6 +23,7 @@ class SelectionSettings:
         checkpoints: The folder in which searches save their progress; by default one in your cache folder.
         seed: Fixes every random choice.
         jobs: Threads to use; all cores by default.
+        cluster: The address of a Dask scheduler whose workers do the work, or local to start one.
     """
 
     max_features: int | None = None
@@ -35,6 +36,7 @@ class SelectionSettings:
     checkpoints: str | None = None
     seed: int = 0
     jobs: int | None = None
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         check_count("The seed", self.seed, least=0)
@@ -68,11 +70,13 @@ class Settings(SelectionSettings):
         repeats: Times to repeat the cross-validation, with new random folds.
         split: How rows are dealt into folds: at random, in blocks of time, or a file each. The default is
             time where rows have times, else random.
+        tune: Choose the forest's trees, features per node and depth by a grid search on the training rows.
     """
 
     folds: int = 5
     repeats: int = 1
     split: Split | None = None
+    tune: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

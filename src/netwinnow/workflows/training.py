@@ -14,6 +14,7 @@ from netwinnow.model.detector import Detector
 from netwinnow.model.profile import Profile
 from netwinnow.selection.base import Selector
 from netwinnow.selection.methods import make_selector
+from netwinnow.specs import parse_spec
 from netwinnow.workflows.settings import SelectionSettings, Settings
 
 ALL_ROWS = slice(None)
@@ -42,11 +43,17 @@ def baseline_features(data: Dataset, settings: SelectionSettings) -> list[str]:
     return [name for name in data.X.columns if name not in settings.drop]
 
 
+def is_forest(classifier: str) -> bool:
+    return parse_spec(classifier)[0] in ("forest", "tuned-forest")
+
+
 def train(
     data: Dataset, rows: Array | slice, features: list[str], classifier: str, settings: Settings
 ) -> Trained:
     table = data.table.take(rows).select(map(data.X.columns.index, features))
     labels = data.labels.take(rows)
+    if settings.tune and is_forest(classifier):
+        classifier = "tuned-" + classifier.strip().removeprefix("tuned-")
     started = perf_counter()
     learner = make_classifier(classifier, settings.seed, settings.jobs)
     fitted = (Discretized(learner, n_jobs=settings.jobs) if settings.discretize else learner).fit(

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow import progress
 from netwinnow.arrays import Array, Bools, Floats
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.labels import Labels
@@ -50,6 +51,15 @@ class SeenAndUnseen:
     unseen_families: tuple[str, ...]
 
 
+class FamilyFold(NamedTuple):
+    train: Array
+    held_out: Array
+    rate: float
+
+
+FamilyOutcome = list[tuple[FamilyRecall, float]]  # with each family's ROC area
+
+
 def _families(data: Dataset) -> Labels:
     return data.labels if data.families is None else data.families
 
@@ -68,11 +78,11 @@ def seen_and_unseen(training: Dataset, test: Dataset, predicted: Labels) -> Seen
     return SeenAndUnseen(*caught(is_attack & seen), *caught(is_attack & ~seen), new_names)
 
 
-def leave_families_out(armourer: Armourer, method: str, n_folds: int) -> LeftOutFamilies | None:
-    """Deal the attack families into folds, and select and train without each fold's families in turn.
+def plan_family_folds(armourer: Armourer, n_folds: int) -> list[FamilyFold]:
+    """Deal the attack families, and the benign rows, into folds.
 
-    It works on a sample that caps the benign rows and each family. None if the data has under two attack
-    families, or too few benign rows.
+    They hold a sample that caps the benign rows and each family. There are none if the data has under two
+    attack families, or too few benign rows.
     """
     data, settings = armourer.data, armourer.settings
     families, rng = _families(data), np.random.default_rng(settings.seed)
@@ -80,7 +90,7 @@ def leave_families_out(armourer: Armourer, method: str, n_folds: int) -> LeftOut
     n_folds = min(n_folds, len(attack_names))
     benign = rng.permutation(np.flatnonzero(~data.is_attack))[:_MOST_BENIGN_ROWS]
     if n_folds < 2 or len(benign) // n_folds < rows_needed(0.05):
-        return None
+        return []
     rates = (armourer.false_alarms, USUAL_RATE, 0.05)
     rate = next(rate for rate in rates if rate and len(benign) // n_folds >= rows_needed(rate))
     attacks = [
@@ -92,22 +102,37 @@ def leave_families_out(armourer: Armourer, method: str, n_folds: int) -> LeftOut
         [np.arange(len(benign)), np.repeat(np.arange(len(attacks)), list(map(len, attacks)))]
     )
     fold_of_row %= n_folds
-    outcomes: tuple[list[tuple[FamilyRecall, float]], ...] = [], []
-    for fold in range(n_folds):
-        progress.advance("Leaving families out", fold, n_folds)
-        training, held_out = np.sort(rows[fold_of_row != fold]), rows[fold_of_row == fold]
-        selected = fit_selector(data, training, method, settings).features_
-        for features, outcome in zip((selected, baseline_features(data, settings)), outcomes, strict=True):
-            scores = (
-                armourer.with_novelty(training, features).detector.judge(data.table.take(held_out)).scores
-            )
-            outcome += _judge_families(scores, data.is_attack[held_out], families.take(held_out), rate)
-    return LeftOutFamilies(n_folds, len(rows), rate, _pooled(outcomes[0]), _pooled(outcomes[1]))
+    return [
+        FamilyFold(np.sort(rows[fold_of_row != fold]), rows[fold_of_row == fold], rate)
+        for fold in range(n_folds)
+    ]
 
 
-def _judge_families(
-    scores: Floats, is_attack: Bools, families: Labels, rate: float
-) -> list[tuple[FamilyRecall, float]]:
+def leave_out(armourer: Armourer, method: str, fold: FamilyFold) -> tuple[FamilyOutcome, ...]:
+    """Select and train without the fold's families; then judge the selected features, and all."""
+    data, settings, rows = armourer.data, armourer.settings, fold.held_out
+    outcomes = []
+    for features in (
+        fit_selector(data, fold.train, method, settings).features_,
+        baseline_features(data, settings),
+    ):
+        scores = armourer.with_novelty(fold.train, features).detector.judge(data.table.take(rows)).scores
+        outcomes.append(_judge_families(scores, data.is_attack[rows], _families(data).take(rows), fold.rate))
+    return tuple(outcomes)
+
+
+def pool_left_out(
+    folds: Sequence[FamilyFold], outcomes: Sequence[tuple[FamilyOutcome, ...]]
+) -> LeftOutFamilies | None:
+    if not folds:
+        return None
+    selected, everything = (_pooled(list(chain(*side))) for side in zip(*outcomes, strict=True))
+    return LeftOutFamilies(
+        len(folds), sum(len(fold.held_out) for fold in folds), folds[0].rate, selected, everything
+    )
+
+
+def _judge_families(scores: Floats, is_attack: Bools, families: Labels, rate: float) -> FamilyOutcome:
     """Each attack family's recall, and its ROC area against the benign rows."""
     benign = np.sort(scores[~is_attack])
     threshold, outcome = threshold_for(benign, rate), []
@@ -119,7 +144,7 @@ def _judge_families(
     return outcome
 
 
-def _pooled(outcome: Sequence[tuple[FamilyRecall, float]]) -> UnseenScore:
+def _pooled(outcome: FamilyOutcome) -> UnseenScore:
     weights = [min(family.rows, FULL_WEIGHT_ROWS) for family, _ in outcome]
     recall, area = np.average([(family.recall, area) for family, area in outcome], axis=0, weights=weights)
     families = sorted((family for family, _ in outcome), key=lambda family: (-family.rows, family.family))

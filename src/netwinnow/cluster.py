@@ -1,0 +1,128 @@
+"""Running tasks on dask.distributed. Only `tasks` imports this, and only when a cluster is asked for."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from uuid import uuid4
+
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
+
+from netwinnow import __version__
+from netwinnow.errors import InputError
+from netwinnow.threads import one_thread_by_default, thread_count
+
+_CONNECT_SECONDS = 4
+_WORKER_SECONDS = 20
+
+
+class _Shared(WorkerPlugin):
+    """What a run of tasks shares. The scheduler gives a plugin to every worker, also to one that starts
+    later, whereas scattered data is lost with the last worker that holds it.
+    """
+
+    def __init__(self, value: object) -> None:
+        self.name, self.value = f"netwinnow-{uuid4().hex}", value
+
+
+class _Task:
+    def __init__(self, function: Callable[[Any, Any], Any], shared_name: str, item: object) -> None:
+        self._function, self._shared_name, self._item = function, shared_name, item
+
+    def run(self) -> Any:
+        with one_thread_by_default():  # Dask runs a task on each core already
+            return self._function(get_worker().plugins[self._shared_name].value, self._item)  # type: ignore[attr-defined]
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._shared: _Shared | None = None
+
+    def map(self, function: Callable[[Any, Any], Any], shared: object, items: Sequence[Any]) -> Iterator[Any]:
+        if self._shared is None or self._shared.value is not shared:
+            self.release()
+            self._shared = _Shared(shared)
+            self._client.register_plugin(self._shared)
+        # Wrapped, since Dask looks inside lists and tuples for tasks of its own.
+        calls = [_Task(function, self._shared.name, item) for item in items]
+        futures = self._client.map(_Task.run, calls, pure=False)
+        try:
+            while futures:
+                yield self._result(futures[0])
+                futures.pop(0).release()
+        finally:
+            if futures and self._client.status == "running":
+                self._client.cancel(futures)
+
+    def release(self) -> None:
+        if self._shared and self._client.status == "running":
+            self._client.unregister_worker_plugin(self._shared.name)
+        self._shared = None
+
+    def _result(self, future: Any) -> Any:
+        while True:
+            try:
+                return future.result(timeout=_WORKER_SECONDS)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                wait_for_a_worker(self._client)
+            except KilledWorker as error:
+                raise InputError(
+                    "A task ended several workers in turn, most likely for lack of memory. Give each worker more."
+                ) from error
+            except CancelledError as error:
+                raise InputError("The connection to the Dask scheduler was lost.") from error
+
+
+def wait_for_a_worker(client: Client) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise InputError(
+            "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
+        ) from error
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        target = stack.enter_context(_local_cluster()) if address == "local" else address
+        try:
+            client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {address}. Check the address, as tcp://HOST:8786, and that "
+                "`dask scheduler` runs there; or use --cluster local."
+            ) from error
+        wait_for_a_worker(client)
+        _check_versions(client)
+        cluster = Cluster(client)
+        stack.callback(cluster.release)
+        yield cluster
+
+
+def _local_cluster() -> LocalCluster:
+    """A worker for each core. Whoever reaches a scheduler can run code, so it takes only this run's TLS key."""
+    return LocalCluster(
+        n_workers=thread_count(None),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        security=True,
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.ERROR,
+    )
+
+
+def _check_versions(client: Client) -> None:
+    found: Any = client.get_versions(packages=["netwinnow"])
+    sides = {"the scheduler": found["scheduler"], **found["workers"]}
+    for name, side in sides.items():
+        if (version := side["packages"].get("netwinnow")) != __version__:
+            raise InputError(
+                f"{name} has netwinnow {version or 'not installed'}. Install {__version__} there too."
+            )

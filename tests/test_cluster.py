@@ -1,0 +1,113 @@
+"""With a real scheduler and worker processes, on loopback."""
+
+import json
+import os
+import socket
+
+import psutil
+import pytest
+
+import netwinnow as nw
+from netwinnow import progress
+from netwinnow.report.as_json import to_json
+from netwinnow.tasks import on_cluster, task_map
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as started:
+        yield started
+
+
+def timeless(result):
+    """The result's JSON without what may differ: times, and the record of where it ran."""
+    skipped = ("seconds", "cluster", "command")
+    return json.loads(
+        to_json(result), object_hook=lambda part: {k: v for k, v in part.items() if not k.endswith(skipped)}
+    )
+
+
+def test_a_run_survives_a_killed_worker_and_equals_the_local_one(cluster, flows, flows_run, tmp_path):
+    with distributed.Client(cluster, set_as_default=False) as client:
+        victims = list(client.run(os.getpid).values())[:1]
+
+    def kill_a_worker(task, done, total):
+        if done == 1 and victims:
+            psutil.Process(victims.pop()).kill()
+
+    with progress.listening(kill_a_worker):
+        remote = nw.run(
+            flows, test=nw.synthetic_flows(1000, seed=1), folds=3, cluster=cluster.scheduler_address
+        )
+    assert not victims
+    assert timeless(remote) == timeless(flows_run)
+    for name, result in (("remote", remote), ("local", flows_run)):
+        nw.save_model(result.detector, tmp_path / name)
+    assert (tmp_path / "remote").read_bytes() == (tmp_path / "local").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "method", ["auto", "membrane-bees:tree[outer_rounds=2]", "ga:naive-bayes[generations=1,population=8]"]
+)
+def test_searches_equal_the_local_ones(cluster, flows, method):
+    tasks_before = cluster.scheduler.n_tasks
+    assert timeless(nw.select(flows, method, cluster=cluster.scheduler_address)) == timeless(
+        nw.select(flows, method)
+    )
+    assert cluster.scheduler.n_tasks > tasks_before
+
+
+def test_a_comparison_equals_the_local_one(cluster, flows):
+    options = {
+        "methods": ["chi2:4", "fcbf"],
+        "classifiers": ["naive-bayes", "forest[n_estimators=5]"],
+        "folds": 3,
+    }
+    tasks_before = cluster.scheduler.n_tasks
+    remote, local = (
+        nw.compare(flows, cluster=cluster.scheduler_address, **options),
+        nw.compare(flows, **options),
+    )
+    assert timeless(remote)["results"] == timeless(local)["results"]
+    assert cluster.scheduler.n_tasks > tasks_before
+
+
+def test_shared_data_reaches_each_worker_once_and_is_then_released(cluster):
+    def visit(visits, item):
+        visits.append(item)
+        return os.getpid(), len(visits)
+
+    shared = []
+    with on_cluster(cluster.scheduler_address):
+        seen = [answer for _ in range(3) for answer in task_map(visit, shared, range(10))]
+    assert len(set(seen)) == 30  # a second copy would start counting again
+    assert not [name for name in cluster.scheduler.worker_plugins if name.startswith("netwinnow")]
+
+
+def test_bad_input_on_a_worker_is_still_one_message(cluster, cli, flows_csv):
+    outcome = cli("run", flows_csv, "--keep", "absent", "--cluster", cluster.scheduler_address)
+    assert outcome.status == 2
+    assert "Unknown feature 'absent'" in outcome.err
+
+
+def test_a_local_cluster_listens_on_loopback_alone():
+    with on_cluster("local"):
+        assert list(task_map(pow, 2, [3, 4])) == [8, 16]
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        hosts = {link.laddr.ip for one in family for link in one.net_connections() if link.status == "LISTEN"}
+    assert hosts == {"127.0.0.1"}
+
+
+def test_an_unreachable_scheduler_gets_a_clear_error(cli, flows_csv):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        outcome = cli("select", flows_csv, "--cluster", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert outcome.status == 2
+    assert "Cannot reach a Dask scheduler" in outcome.err
