@@ -64,7 +64,7 @@ class Ripper:
                 tests = self._grower.prune(self._grower.grow(start, growing), pruning, by_accuracy=True)
                 if tests and tests != rivals[0].tests:
                     rivals.append(self._rule(tests))
-            self._insert(place, min(rivals, key=self._bits_with))
+            self._insert(place, min(rivals, key=self._bits_with) if len(rivals) > 1 else rivals[0])
             reaches[self._rules[place].rows] = False
 
     def _drop_costly_rules(self) -> None:

@@ -101,12 +101,13 @@ class _Odds(NamedTuple):
 
 @lean_kernel
 def _count_passes(codes: UInt8s, rows: UInt32s, tests: UInt32s, passed: Int32s) -> None:
-    passed[:] = 0
-    for place in range(len(tests)):
-        feature, first, last = tests[place, 0], tests[place, 1], tests[place, 2]
-        for i in range(len(rows)):
-            code = codes[rows[i], feature]
-            passed[i] += (passed[i] == place) & (first <= code) & (code <= last)
+    for i in range(len(rows)):
+        own, count = codes[rows[i]], 0
+        for place in range(len(tests)):
+            # Going on after a failure is cheaper than a branch that cannot be predicted.
+            code = own[tests[place, 0]]
+            count += (count == place) & (tests[place, 1] <= code) & (code <= tests[place, 2])
+        passed[i] = count
 
 
 @lean_kernel

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from netwinnow.arrays import Array, Int32s, UInt16s
+from netwinnow.arrays import Int32s, UInt16s
 from netwinnow.binning.fine import Bins, fit_bins
 from netwinnow.binning.patterns import Patterns, merge_rows
+from netwinnow.data.hashing import random_below
+from netwinnow.data.labels import MAX_CLASSES
 from netwinnow.data.table import Table
+from netwinnow.jit import kernel
 
 
 def bin_and_merge(table: Table, labels: UInt16s, n_jobs: int | None) -> tuple[Bins, Patterns, Int32s]:
@@ -15,10 +18,23 @@ def bin_and_merge(table: Table, labels: UInt16s, n_jobs: int | None) -> tuple[Bi
     return bins, patterns, np.bincount(pattern_of_row).astype(np.int32)
 
 
-def hold_out(weights: Int32s, labels: Array, share: float, rng: np.random.Generator) -> Int32s:
-    """A random `share` of each class's rows, as the weight taken from each pattern."""
-    order = rng.permutation(len(weights))
-    order = order[np.argsort(labels[order], kind="stable")]
+def hold_out(weights: Int32s, labels: UInt16s, share: float, rng: np.random.Generator) -> Int32s:
+    """A random `share` of each class's rows, rounded down, as the weight taken from each pattern."""
     held_out = np.empty_like(weights)
-    held_out[order] = np.diff((np.cumsum(weights[order]) * share).astype(np.int64), prepend=0)
+    _draw_held_out(weights, labels, share, int(rng.integers(2**62)), held_out)
     return held_out
+
+
+@kernel
+def _draw_held_out(weights: Int32s, labels: UInt16s, share: float, seed: int, held_out: Int32s) -> None:
+    """In one pass: each pattern gives its due of what its class still owes, rounded up or down at random."""
+    left = np.zeros(MAX_CLASSES, np.int64)
+    for pattern in range(len(weights)):
+        left[labels[pattern]] += weights[pattern]
+    owed = (left * share).astype(np.int64)
+    for pattern in range(len(weights)):
+        label, weight = labels[pattern], weights[pattern]
+        taken = (weight * owed[label] + random_below(left[label], seed, pattern)) // max(left[label], 1)
+        held_out[pattern] = taken
+        left[label] -= weight
+        owed[label] -= taken
