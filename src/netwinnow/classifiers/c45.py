@@ -53,7 +53,7 @@ def c45_growth(
     if confidence is not None:
         check_number("confidence", confidence, 1e-9, 0.5)
     check_number("min_gain", min_gain, 0, 1)
-    return growth_limits(max_depth, min_leaf)._replace(gain_ratio=True, min_ratio=float(min_gain))
+    return growth_limits(max_depth, min_leaf)._replace(min_ratio=float(min_gain))
 
 
 def grow_c45(

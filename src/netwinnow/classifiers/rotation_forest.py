@@ -1,6 +1,6 @@
 """Rotation forest (Rodríguez, Kuncheva and Alonso 2006)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -153,7 +153,7 @@ class _Rotator:
             # A few features have far fewer combinations than there are rows, so those are what is binned.
             combinations, of_row = merge_rows(self._binned, np.zeros_like(self._labels), group)
             own = self._encoding.of_features(group)
-            local = Rotation(np.tile(np.arange(size), (len(part.axes), 1)), part.axes)
+            local = replace(part, groups=np.tile(np.arange(size), (len(part.axes), 1)))
             bins, binned = fit_bins(local.apply(own, combinations.codes.T.copy()), 1)
             codes[:, len(cuts) : len(cuts) + len(part.axes)] = binned.codes.T.copy().take(of_row, axis=0)
             cuts += bins.cuts

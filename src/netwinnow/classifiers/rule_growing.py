@@ -29,24 +29,29 @@ class Sample(NamedTuple):
         return Sample(self.rows.compress(chosen), self.weights)
 
 
-def tests_passed(codes: UInt8s, rows: UInt32s, tests: list[Test] | Int32s) -> Int32s:
-    """How many of the tests each row passes before it fails one."""
+def tests_passed(columns: UInt8s, rows: UInt32s, tests: list[Test] | Int32s) -> Int32s:
+    """How many of the tests each row passes before it fails one, given bins as `columns[feature, row]`."""
     passed = np.empty(len(rows), np.int32)
-    _count_passes(codes, rows, np.array(tests, np.uint32).reshape(-1, 3), passed)
+    _count_passes(columns, rows, np.array(tests, np.uint32).reshape(-1, 3), passed)
     return passed
 
 
 class RuleGrower:
     def __init__(self, patterns: Patterns, min_covered: int, rng: np.random.Generator) -> None:
         self.patterns, self._min_covered, self._rng = patterns, min_covered, rng
+        self.classes, self.columns = patterns.labels, np.ascontiguousarray(patterns.codes.T)
         self._features = np.arange(len(patterns.n_bins), dtype=np.uint32)
         self._histogram = new_histogram(len(self._features), 2)
 
+    def aim_at(self, label: np.integer) -> None:
+        """From now on, grow rules for this class."""
+        self.patterns = self.patterns._replace(labels=(self.classes == label).astype(np.uint16))
+
     def covered(self, tests: list[Test], sample: Sample) -> Sample:
-        return sample.where(tests_passed(self.patterns.codes, sample.rows, tests) == len(tests))
+        return sample.where(tests_passed(self.columns, sample.rows, tests) == len(tests))
 
     def missed(self, tests: list[Test], sample: Sample) -> Sample:
-        return sample.where(tests_passed(self.patterns.codes, sample.rows, tests) < len(tests))
+        return sample.where(tests_passed(self.columns, sample.rows, tests) < len(tests))
 
     def tally(self, sample: Sample) -> Array:
         """The weight of the other classes, and of the class."""
@@ -84,9 +89,7 @@ class RuleGrower:
         """The shortest of the best prefixes: by their accuracy on the whole sample, or by their precision."""
         if len(tests) < 2:
             return tests
-        cells = 2 * tests_passed(self.patterns.codes, sample.rows, tests) + self.patterns.labels.take(
-            sample.rows
-        )
+        cells = 2 * tests_passed(self.columns, sample.rows, tests) + self.patterns.labels.take(sample.rows)
         stopped = np.bincount(cells, sample.weights.take(sample.rows), 2 * len(tests) + 2).reshape(-1, 2)
         others, own = np.cumsum(stopped[::-1], axis=0)[-2::-1].T
         return tests[: 1 + np.argmax(own - others if by_accuracy else (own + 1) / (others + own + 2))]
@@ -100,14 +103,13 @@ class _Odds(NamedTuple):
 
 
 @lean_kernel
-def _count_passes(codes: UInt8s, rows: UInt32s, tests: UInt32s, passed: Int32s) -> None:
-    for i in range(len(rows)):
-        own, count = codes[rows[i]], 0
-        for place in range(len(tests)):
-            # Going on after a failure is cheaper than a branch that cannot be predicted.
-            code = own[tests[place, 0]]
-            count += (count == place) & (tests[place, 1] <= code) & (code <= tests[place, 2])
-        passed[i] = count
+def _count_passes(columns: UInt8s, rows: UInt32s, tests: UInt32s, passed: Int32s) -> None:
+    passed[:] = 0
+    for place in range(len(tests)):
+        codes, first, last = columns[tests[place, 0]], tests[place, 1], tests[place, 2]
+        for i in range(len(rows)):
+            code = codes[rows[i]]
+            passed[i] += (passed[i] == place) & (first <= code) & (code <= last)
 
 
 @lean_kernel

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Floats, Int32s, Ints, UInt8s
 from netwinnow.binning.fine import MAX_BINS, MISSING, Bins
-from netwinnow.binning.patterns import Patterns
 from netwinnow.classifiers.base import Classifier, marks_spans, require, within
 from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.ripper import Ripper
@@ -47,7 +46,7 @@ class RuleList:
         shares, rules = self.counts / self.counts.sum(axis=1, keepdims=True), self.rules()
 
         def predict(block: Table) -> Floats:
-            return shares[_first_match(rules, self.bins.apply(block))]
+            return shares[_first_match(rules, self.bins.apply(block).T)]
 
         return in_blocks(predict, table, shares.shape[1], n_jobs, rows=12_288)
 
@@ -118,41 +117,34 @@ class RuleInduction(Classifier):
         check_count("min_covered", self.min_covered)
         check_number("pureness", self.pureness, 0, 1)
         bins, patterns, weights = bin_and_merge(table, labels.codes, self.n_jobs)
-        everything = Sample(np.arange(len(weights), dtype=np.uint32), weights)
         rng = np.random.default_rng(seed_of(self.random_state))
-        rules = [_tightened(tests) for tests in (*induce(patterns, everything, rng), [])]
+        grower = RuleGrower(patterns, min(int(self.min_covered), 2**31), rng)
+        everything = Sample(np.arange(len(weights), dtype=np.uint32), weights)
+        rules = [_tightened(tests) for tests in (*induce(grower, everything), [])]
         counts = np.zeros((len(rules), len(labels.names)), np.int64)
-        np.add.at(counts, (_first_match(rules, patterns.codes), patterns.labels), weights)
-        if not counts[-1].any():  # no training row is left over, so all that is known is the classes' sizes
-            counts[-1] = labels.counts()
+        np.add.at(counts, (_first_match(rules, grower.columns), patterns.labels), weights)
         useful = np.flatnonzero(counts.any(axis=1))
-        rules = [rules[place] for place in useful]
+        rules = [
+            *(rules[place] for place in useful[:-1]),
+            rules[-1],
+        ]  # the last of any use takes all the rest
         return RuleList(bins, np.concatenate(rules), np.cumsum([0, *map(len, rules)]), counts[useful])
 
-    def _ripper_rules(
-        self, patterns: Patterns, rest: Sample, rng: np.random.Generator
-    ) -> Iterator[list[Test]]:
-        for label in np.argsort(np.bincount(patterns.labels, rest.weights), kind="stable")[:-1]:
-            grower = self._grower(patterns, label, rng)
+    def _ripper_rules(self, grower: RuleGrower, rest: Sample) -> Iterator[list[Test]]:
+        for label in np.argsort(np.bincount(grower.classes, rest.weights), kind="stable")[:-1]:
+            grower.aim_at(label)
             if grower.tally(rest).all():
                 for tests in Ripper(grower, rest).learn(self.optimizations):
                     yield tests
                     rest = grower.missed(tests, rest)
 
-    def _simple_rules(
-        self, patterns: Patterns, rest: Sample, rng: np.random.Generator
-    ) -> Iterator[list[Test]]:
+    def _simple_rules(self, grower: RuleGrower, rest: Sample) -> Iterator[list[Test]]:
         for _ in range(_MOST_RULES):
-            commonest = np.bincount(patterns.labels[rest.rows], rest.weights[rest.rows]).argmax()
-            grower = self._grower(patterns, commonest, rng)
+            grower.aim_at(np.bincount(grower.classes[rest.rows], rest.weights[rest.rows]).argmax())
             if not (tests := _simple_rule(grower, *grower.part(rest, _PRUNING_SHARE), self.pureness)):
                 return
             yield tests
             rest = grower.missed(tests, rest)
-
-    def _grower(self, patterns: Patterns, label: np.integer, rng: np.random.Generator) -> RuleGrower:
-        one_against_rest = patterns._replace(labels=(patterns.labels == label).astype(np.uint16))
-        return RuleGrower(one_against_rest, min(int(self.min_covered), 2**31), rng)
 
 
 def _simple_rule(grower: RuleGrower, growing: Sample, pruning: Sample, pureness: float) -> list[Test]:
@@ -180,10 +172,11 @@ def _tightened(tests: list[Test]) -> Int32s:
     return np.array([(feature, *span) for feature, span in spans.items()], np.int32).reshape(-1, 3)
 
 
-def _first_match(rules: list[Int32s], codes: UInt8s) -> Ints:
-    matches, rows = np.empty(len(codes), np.int64), np.arange(len(codes), dtype=np.uint32)
+def _first_match(rules: list[Int32s], columns: UInt8s) -> Ints:
+    rows = np.arange(columns.shape[1], dtype=np.uint32)
+    matches = np.empty(len(rows), np.int64)
     for place, tests in enumerate(rules):
-        matched = tests_passed(codes, rows, tests) == len(tests)
+        matched = tests_passed(columns, rows, tests) == len(tests)
         matches[rows.compress(matched)] = place
         rows = rows.compress(~matched)
     return matches

@@ -1,14 +1,28 @@
 """C4.5's choice among the features' best splits (Quinlan 1993, with the corrections of 1996)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, UInt16s, UInt32s
+from netwinnow.arrays import Floats, Int32s, Ints, UInt16s, UInt32s
 from netwinnow.classifiers.tree.histogram import Histogram
 from netwinnow.classifiers.tree.splitting import NO_SPLIT, ONE_BIT, Split, Splitter, node_cost, order_bins
 from netwinnow.jit import inline_kernel
 
-GAIN, RATIO = 0, 1  # the columns of `merits[feature]`
 _SLACK = 1e-3  # bits a row by which a gain may fall short of the mean
+
+
+class Ratings(NamedTuple):
+    """Scratch: each feature's best split of the node in hand, with its gain and its ratio."""
+
+    splits: Ints
+    gains: Floats
+    ratios: Floats
+    min_ratio: float
+
+
+def new_ratings(n_features: int, min_ratio: float) -> Ratings:
+    return Ratings(np.empty((n_features, 3), np.int64), np.empty(n_features), np.empty(n_features), min_ratio)
 
 
 @inline_kernel
@@ -51,14 +65,26 @@ def rate_split(
 
 
 @inline_kernel
-def best_ratio(merits: Floats, features: UInt32s, min_ratio: float) -> int:
-    """The first feature of highest ratio among those of at least average gain, or -1 if none will do."""
+def note_split(ratings: Ratings, split: Split, gain: float, ratio: float) -> None:
+    ratings.gains[split.feature], ratings.ratios[split.feature] = gain, ratio
+    kept = ratings.splits[split.feature]
+    kept[0], kept[1], kept[2] = split.cost, split.ordering, split.n_left_bins
+
+
+@inline_kernel
+def best_ratio(ratings: Ratings, features: UInt32s) -> Split:
+    """The first split of highest ratio among those of at least average gain. Its cost may be NO_SPLIT."""
     total, n_useful = 0.0, 0
     for feature in features:
-        total += merits[feature, GAIN]
-        n_useful += merits[feature, GAIN] > 0
-    best, highest = -1, 0.0
+        total += ratings.gains[feature]
+        n_useful += ratings.gains[feature] > 0
+    best, highest = Split(NO_SPLIT, 0, 0, 0), 0.0
     for feature in features:
-        if merits[feature, RATIO] > highest and merits[feature, GAIN] >= total / n_useful - _SLACK:
-            best, highest = np.int64(feature), merits[feature, RATIO]  # type: ignore[assignment]
-    return best if highest >= min_ratio else -1
+        ratio, kept = ratings.ratios[feature], ratings.splits[feature]
+        if (
+            ratio > highest
+            and ratio >= ratings.min_ratio
+            and ratings.gains[feature] >= total / n_useful - _SLACK
+        ):
+            best, highest = Split(kept[0], np.int64(feature), kept[1], kept[2]), ratio  # type: ignore[arg-type]
+    return best

@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, Ints, UInt16s, UInt32s
+from netwinnow.arrays import Int32s, UInt16s, UInt32s
 from netwinnow.binning.patterns import Patterns
-from netwinnow.classifiers.tree.gain_ratio import best_ratio, least_side, rate_split
+from netwinnow.classifiers.tree.gain_ratio import (
+    Ratings,
+    best_ratio,
+    least_side,
+    new_ratings,
+    note_split,
+    rate_split,
+)
 from netwinnow.classifiers.tree.histogram import Histogram, add_rows, clear, list_bins, new_histogram
 from netwinnow.classifiers.tree.nodes import LEAF, Nodes, Tree, partition
 from netwinnow.classifiers.tree.splitting import (
@@ -33,8 +40,7 @@ class Growth(NamedTuple):
     max_depth: int = UNLIMITED
     min_split: int = 2
     min_leaf: int = 1
-    gain_ratio: bool = False  # choose as C4.5 does
-    min_ratio: float = 0.0
+    min_ratio: float = -1.0  # from zero up, splits are chosen by gain ratio, and must reach this one
 
 
 def growth_limits(max_depth: int | None, min_samples_leaf: int) -> Growth:
@@ -53,8 +59,6 @@ class _Scratch(NamedTuple):
     counted: UInt32s  # those that the histogram holds
     classes: UInt16s
     waiting: Int32s  # of the nodes put off: number, span of rows, span of queries, depth
-    splits: Ints  # for the gain ratio: each feature's best split
-    merits: Floats  # and how it was rated
 
 
 class Grower:
@@ -74,8 +78,7 @@ class Grower:
         rows, spare = np.empty((2, n_rows), np.uint32)
         features, counted = np.empty((2, n_features), np.uint32)
         classes, waiting = np.empty(n_classes, np.uint16), np.empty((n_rows, 6), np.int32)
-        splits, merits = np.empty((n_features, 3), np.int64), np.empty((n_features, 2))
-        self._scratch = _Scratch(rows, spare, features, counted, classes, waiting, splits, merits)
+        self._scratch = _Scratch(rows, spare, features, counted, classes, waiting)
 
     def grow(self, weights: Int32s, growth: Growth, seed: int = 0, queries: UInt32s = _NO_QUERIES) -> Tree:
         """Grow a tree on the patterns of positive weight.
@@ -83,11 +86,16 @@ class Grower:
         Given `queries`, which get reordered, it grows only the branches that those patterns take.
         """
         splitter = new_splitter(weights.sum(), self._n_classes)
+        # None has the gain ratio compiled away, which the forests would otherwise pay for at every node.
+        ratings = (
+            new_ratings(len(self._scratch.features), growth.min_ratio) if growth.min_ratio >= 0 else None
+        )
         n_nodes, n_sets = _grow(
             self._patterns,
             weights,
             queries,
             growth,
+            ratings,
             seed,
             self._histogram,
             splitter,
@@ -107,6 +115,7 @@ def _grow(
     weights: Int32s,
     queries: UInt32s,
     growth: Growth,
+    ratings: Ratings | None,
     seed: int,
     histogram: Histogram,
     splitter: Splitter,
@@ -127,7 +136,7 @@ def _grow(
         rows = scratch.rows[start:stop]
         classes = scratch.classes[: list_classes(counts[node], scratch.classes)]
         split, n_counted = _choose_split(
-            patterns, weights, growth, seed + (node << 32), histogram, splitter, scratch,
+            patterns, weights, growth, ratings, seed + (node << 32), histogram, splitter, scratch,
             rows, counts[node], classes, n_counted,
         )  # fmt: skip
         counted = scratch.counted[:n_counted]
@@ -204,6 +213,7 @@ def _choose_split(
     patterns: Patterns,
     weights: Int32s,
     growth: Growth,
+    ratings: Ratings | None,
     seed: int,
     histogram: Histogram,
     splitter: Splitter,
@@ -231,22 +241,18 @@ def _choose_split(
             add_rows(histogram, patterns, weights, rows, scratch.counted[already:n_counted], 1)
         for feature in features[first:last]:
             categorical = patterns.categorical[feature]
-            least = least_side(totals, categorical, growth.min_leaf) if growth.gain_ratio else growth.min_leaf
+            least = growth.min_leaf
+            if ratings is not None:
+                least = least_side(totals, categorical, least)
             split = best_split(splitter, histogram, feature, categorical, totals, classes, least)
-            if growth.gain_ratio:
-                kept, merit = scratch.splits[feature], scratch.merits[feature]
-                kept[0], kept[1], kept[2] = split.cost, split.ordering, split.n_left_bins
+            if ratings is not None:
                 gain, ratio = rate_split(splitter, histogram, split, categorical, totals, classes, least)
-                merit[0], merit[1] = gain, ratio
+                note_split(ratings, split, gain, ratio)
             elif split.cost < best.cost:
                 best = split
                 if best.cost == 0:
                     break
-        if growth.gain_ratio:
-            chosen = best_ratio(scratch.merits, features[:last], growth.min_ratio)
-            if chosen >= 0:
-                best = Split(
-                    scratch.splits[chosen, 0], chosen, scratch.splits[chosen, 1], scratch.splits[chosen, 2]
-                )
+        if ratings is not None:
+            best = best_ratio(ratings, features[:last])
         first, last = last, last + 1
     return best, n_counted
