@@ -8,7 +8,6 @@ from functools import partial
 from time import perf_counter
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from netwinnow import progress
 from netwinnow.arrays import Array, UInt64s
@@ -160,15 +159,14 @@ def complete_all(
         with progress.listening(check):
             return complete(ground, task, classifiers, own_settings)
 
-    with threadpool_limits(own_settings.jobs, "blas"):
-        pool = ThreadPoolExecutor(at_once)
-        try:
-            waiting = [pool.submit(work, task) for task in tasks]
-            while waiting:
-                # Tasks start in order. A wait without a timeout misses Ctrl-C once Polars has set its handler.
-                for future in wait(waiting[:at_once], 0.1, FIRST_COMPLETED).done:
-                    waiting.remove(future)
-                    yield future.result()
-        finally:
-            abandoned.set()
-            pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        waiting = [pool.submit(work, task) for task in tasks]
+        while waiting:
+            # Tasks start in order. A wait without a timeout misses Ctrl-C once Polars has set its handler.
+            for future in wait(waiting[:at_once], 0.1, FIRST_COMPLETED).done:
+                waiting.remove(future)
+                yield future.result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
