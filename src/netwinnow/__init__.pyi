@@ -22,6 +22,7 @@ from .model.detector import Detector as Detector
 from .model.file import load_model as load_model
 from .model.file import save_model as save_model
 from .report.compare_page import save_comparison as save_comparison
+from .report.reproduce_page import save_reproduction as save_reproduction
 from .report.run_page import save_run as save_run
 from .selection.auto import AutoSelector as AutoSelector
 from .selection.bnn import BNNSelector as BNNSelector

@@ -12,7 +12,9 @@ import pytest
 
 import netwinnow as nw
 from netwinnow.report.compare_page import compare_page
+from netwinnow.report.reproduce_page import reproduce_page
 from netwinnow.report.run_page import run_page
+from netwinnow.workflows.reproduce import Reproduction, Row
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = (
@@ -58,7 +60,12 @@ def laid_out(flows, flows_run, tmp_path_factory):
     data = nw.read(frame.with_columns(label=np.asarray(flows.y)))
     methods = ["chi2:4", "ga:cfs[population=6,generations=3]", f"features:{MARKUP}", "chi2:99"]
     compared = nw.compare(data, methods=methods, classifiers="c45,naive-bayes,vfi", test=data, folds=3)
-    pages = {"run": run_page(flows_run), "compare": compare_page(compared)}
+    also = {"leak_free": 0.9, "worst_fold": 0.8, "naive_bayes_discretized": 0.7}
+    rows = (Row("Table 1", MARKUP * 3, 0.9, 0.9, also=also),)
+    paper = Reproduction(
+        paper="", title="A", rows=rows, notes=(), sources=(), seed=0, command="", versions={}
+    )
+    pages = {"run": run_page(flows_run), "compare": compare_page(compared), "paper": reproduce_page(paper)}
     frames = "".join(
         f'<iframe title="{name} {width}" width="{width}" srcdoc="{html.escape(page)}"></iframe>'
         for name, page in pages.items()
@@ -95,3 +102,9 @@ def test_a_comparison_opens_with_its_verdict_and_shows_names_as_text(laid_out):
     assert page["intruders"] == 0
     for words in (MARKUP, "significantly better than", "chi2:99 + vfi failed"):
         assert words in page["text"]
+
+
+def test_a_wide_table_of_figures_scrolls_within_the_page(laid_out):
+    page = laid_out["paper 360"]
+    assert (page["overflow"], page["intruders"]) == (0, 0)
+    assert "70.00%" in page["text"]
