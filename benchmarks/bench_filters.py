@@ -1,5 +1,6 @@
 """Rankers and CFS beside Weka and fast-select. Our times start from a frame and include discretising."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,6 +61,7 @@ def exact(name, X, y):
 
 
 def measure():
+    warnings.filterwarnings("ignore", "Feature .* is constant")  # from fast-select's binning
     data = nw.read(KDD)
     X, y, matrix = data.X, data.y, as_matrix(data.table)
     yield from beside_weka("KDDTrain+", X, y, KDD, 15)
