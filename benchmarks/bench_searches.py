@@ -28,7 +28,7 @@ def measure():
         """By scikit-learn's tree, on folds that neither search saw."""
         folds = StratifiedKFold(5, shuffle=True, random_state=1)
         accuracy = cross_val_score(TREE, matrix[:, support], codes, cv=folds, n_jobs=JOBS).mean()
-        return f"{support.sum()} features at {accuracy:.2%}"
+        return f"{support.sum()} features at {accuracy:.3%}"
 
     nw.SubsetSelector("ga", "tree", max_evaluations=2).fit(X, y)  # compiles
     ours, found = once(nw.SubsetSelector("ga", "tree", metric="accuracy", n_jobs=JOBS), X, y)

@@ -22,7 +22,7 @@ _SELECTORS = {
     "goa": "goa:GOASelector",
     "bnn": "bnn:BNNSelector",
 }
-_COUNTED = (*SCORES, "mrmr")
+_COUNTED = (*SCORES, "mrmr", "bnn")
 _FORMS = {
     **{name: name for name in _SELECTORS},
     **{name: f"{name}:K" for name in _COUNTED},

@@ -84,7 +84,7 @@ def _merits(masks: Bools, relevance: Float32s, pairs: Float32s) -> tuple[Floats,
         np.empty(len(pairs), np.uint32),
         np.zeros(len(pairs), np.bool_),
     )
-    wanted = [np.int64(0)][:0]
+    wanted = [0][:0]  # empty, with a type that Numba can see
     size, gained, shared = 0, 0.0, 0.0
     for subset in range(len(masks)):
         mask = masks[subset]
