@@ -4,6 +4,7 @@ The peer only counts its flows. It writes no table, computes no windows and runs
 """
 
 import struct
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,7 +52,19 @@ def compare(name, path, packets, training, targets):
     yield Comparison(f"Alerts from {what}", ours, "NFStream", peer, targets[1], quality)
 
 
+def nsl_kdd_on_darpa():
+    """How a model from NSL-KDD does on the connections of the DARPA list."""
+    detector = nw.run(DATA / "nsl-kdd/KDDTrain+.txt", sensor="packets", jobs=JOBS).detector
+    labelling = {"labels": DARPA / "tcpdump.list", "timezone": "UTC-5", "unmatched": "drop"}
+    table = nw.flows(DARPA / "sample_data01.tcpdump", **labelling)
+    seconds, found = timed(partial(nw.detect, detector, table))
+    alerted, flows = Counter(table["label"].gather(found.alerts["row"] - 1)), Counter(table["label"])
+    quality = ", ".join(f"{label} {alerted[label]} of {count}" for label, count in flows.most_common())
+    return Comparison("An NSL-KDD model on the DARPA sample", seconds, quality=f"alerts on {quality}")
+
+
 def measure():
+    yield nsl_kdd_on_darpa()
     with TemporaryDirectory() as folder:
         path, sample = Path(folder, "repeated.pcap"), Path(folder, "sample.pcap")
         packets = write_repeated(DARPA / "sample_data01.tcpdump", 152, 700, path)

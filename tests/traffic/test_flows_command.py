@@ -84,6 +84,19 @@ def test_suricata_gives_what_it_holds(shared):
     ]
 
 
+def test_a_log_keeps_its_own_labels(shared):
+    table = nw.flows(shared / "data/iot/conn.log.labeled")
+    assert dict(table["label"].value_counts().rows()) == {"Benign": 1923, "Malicious": 21222}
+
+
 def test_sources_of_different_sensors_are_not_mixed(shared, capture):
-    with pytest.raises(nw.InputError, match="other features"):
+    with pytest.raises(nw.InputError, match="other columns"):
         nw.flows([capture, shared / "data/logs/zat-conn.json.log"])
+
+
+def test_records_without_a_time_are_counted(tmp_path):
+    record = {"ts": None, "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "proto": "tcp", "conn_state": "S0"}
+    (tmp_path / "conn.log").write_text(json.dumps(record | {"id.orig_p": 1, "id.resp_p": 2}) + "\n")
+    tally = Tally()
+    assert nw.flows(tmp_path / "conn.log", tally=tally).is_empty()
+    assert tally.skipped == {"incomplete record": 1}

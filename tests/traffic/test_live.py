@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from netwinnow.traffic.records import SYN
+from netwinnow.traffic.records import ACK, RST, SYN
 from netwinnow.traffic.synthetic import pcap_bytes, tcp_frame
 from tests.traffic.wire import CLIENT, SERVER
 
@@ -57,6 +57,17 @@ def test_flows_expire_on_a_quiet_pipe_and_are_flushed_on_ctrl_c(model):
         out, err = interrupt(process)
     assert json.loads(out)["src_port"] == 3
     assert "3 packets, 3 flows, 3 alerts" in err
+
+
+def test_a_stall_in_a_replay_changes_nothing(model):
+    attempt = pcap_bytes([(0, tcp_frame(CLIENT, SERVER, SYN)), (9, tcp_frame(CLIENT, SERVER, SYN))])
+    with detecting(model, "-") as process:
+        process.stdin.write(attempt)
+        assert next_alert(process)["netwinnow"]["features"]["conn_state"] == "S0"
+        time.sleep(1)  # twice the close delay
+        process.stdin.write(pcap_bytes([(9.1, tcp_frame(SERVER, CLIENT, RST | ACK))])[24:])
+        process.stdin.close()
+        assert next_alert(process)["netwinnow"]["features"]["conn_state"] == "REJ"
 
 
 def test_a_log_is_followed_through_growth_and_rotation(model, tmp_path):

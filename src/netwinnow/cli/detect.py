@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from netwinnow.cli.terminal import note, say
-from netwinnow.cli.traffic import INTERRUPTED, describe, stopped_by_signals
+from netwinnow.cli.traffic import INTERRUPTED, SpokenTally, describe, stopped_by_signals
 from netwinnow.errors import InputError
-from netwinnow.progress import listening
 from netwinnow.text import printable
 from netwinnow.traffic.timeouts import MAX_FLOWS, REPORT_INTERVAL
 
@@ -52,12 +51,19 @@ def detect(
         from netwinnow.workflows.detect import Watch
 
         traffic = _traffic(sources or [], follow, interface, filter)
-        watch = Watch(load_model(model, jobs), max_flows=max_flows, interval=interval, stop=stop)
+        detector, tally = load_model(model, jobs), SpokenTally()
+        watch = Watch(detector, max_flows=max_flows, interval=interval, stop=stop, tally=tally)
         is_endless = follow or not all(isinstance(one, Path) and one.is_file() for one in traffic)
         if interface:
             watch.warm_up()
-        with listening(lambda task, *_: note(f"{task}. Ctrl-C stops.") if interface else None):
+        try:
             _show_alerts(watch, traffic, as_json or not sys.stdout.isatty(), is_endless)
+        except InputError:
+            if tally.flows:
+                note(describe(tally, with_alerts=True))
+            raise
+        watch.finish()
+        note(describe(tally, with_alerts=True))
     if stop.is_set() and not is_endless:
         sys.exit(INTERRUPTED)
 
@@ -77,32 +83,17 @@ def _traffic(sources: list[Path], follow: bool, interface: str | None, bpf: str 
 def _show_alerts(watch: "Watch", traffic: list["Traffic"], as_lines: bool, is_endless: bool) -> None:
     from netwinnow.traffic.eve import eve_lines
 
-    said, has_header = set[str](), False
-
-    def tell(*texts: str | None) -> None:
-        for text in texts:
-            if text and text not in said:
-                said.add(text)
-                note(text)
-
-    try:
-        for one in traffic:
-            if watch.stop.is_set():
-                break
-            for alerts in watch.alerts(one):
-                tell(*watch.tally.notes, watch.drift.warning() if is_endless else None)
-                if len(alerts) and as_lines:
-                    sys.stdout.buffer.write(eve_lines(alerts, watch.can_alert).encode())
-                elif len(alerts):
-                    show_alert_table(alerts, with_header=not has_header)
-                    has_header = True
-                sys.stdout.flush()
-    except InputError:
-        if watch.tally.flows:
-            tell(describe(watch.tally, with_alerts=True))
-        raise
-    watch.finish()
-    tell(describe(watch.tally, with_alerts=True), *watch.tally.notes)
+    has_header = False
+    for one in traffic:
+        for alerts in () if watch.stop.is_set() else watch.alerts(one):
+            if is_endless and (warning := watch.drift.warning()):
+                watch.tally.note(warning)
+            if len(alerts) and as_lines:
+                sys.stdout.buffer.write(eve_lines(alerts, watch.can_alert).encode())
+            elif len(alerts):
+                show_alert_table(alerts, with_header=not has_header)
+                has_header = True
+            sys.stdout.flush()
 
 
 def show_alert_table(alerts: "pl.DataFrame", with_header: bool) -> None:

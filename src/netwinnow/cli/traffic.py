@@ -9,11 +9,21 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from netwinnow.cli.terminal import note
 from netwinnow.text import counted
 from netwinnow.traffic.tally import Tally
 
 Sources = Annotated[list[Path], Parameter(name="SOURCE")]
 INTERRUPTED = 130
+
+
+class SpokenTally(Tally):
+    """Says each note at once, since the end of a watch may be far off."""
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            note(text)
+        super().note(text)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from threading import Event, Thread
 from typing import Any
 
-from netwinnow import progress
 from netwinnow.errors import InputError, listing
 from netwinnow.traffic.streams import POLL
 from netwinnow.traffic.tally import Tally
@@ -43,7 +42,7 @@ def listen(interface: str, bpf_filter: str | None, stop: Event, tally: Tally) ->
         pump = Thread(target=_pump, args=(pcap, handle, dumper, (stop, done), failures), daemon=True)
         pump.start()
         try:
-            progress.advance(f"Listening on {interface}", 0)
+            tally.note(f"Listening on {interface}.")
             yield f"/dev/fd/{outlet}"
         finally:
             done.set()

@@ -20,7 +20,7 @@ from netwinnow.traffic.tally import Tally
 from netwinnow.traffic.timeouts import MAX_FLOWS, REPORT_INTERVAL, Timeouts, check_seconds
 
 COLUMNS = frozenset({"wrong_fragments", *(f"{side}_{name}" for side in SIDES for name in SIDE.names or ())})
-_MOST_FLOWS = 100_000_000
+_MOST_FLOWS = 20_000_000
 _DELIVERY = 0.3  # seconds that a live packet may take to get here
 _CURRENT = 3.0  # a packet whose time is this near to now comes from a live link
 
@@ -85,8 +85,10 @@ def _take_in(
                 had_packets |= len(packets) > 0
                 yield from table.add(packets)
             clock.heard(reader.time)
-        if stream.is_live and not had_packets:
-            yield from table.expire(clock.now(mid_packet=bool(reader.rest)))
+        if stream.is_live and not had_packets and not reader.rest:
+            yield from table.expire(clock.now())
+        elif stream.is_live and reader.rest and clock.is_long_silent():
+            tally.note(f"The writer of {stream.name} holds packets back, so alerts wait. Give tcpdump -U.")
         if stream.is_live and time.monotonic() >= collect_at:
             collect_at = time.monotonic() + POLL / 2
             yield from table.collect()
@@ -109,11 +111,14 @@ class _QuietClock:
         self._last, self._heard_at = packet_time, time.monotonic()
         self._is_current |= abs(time.time() - packet_time / SECOND) < _CURRENT
 
-    def now(self, mid_packet: bool) -> int:
+    def is_long_silent(self) -> bool:
+        return time.monotonic() - self._heard_at >= self._patience
+
+    def now(self) -> int:
         if self._is_current:
             return time.time_ns() - int(_DELIVERY * SECOND)
         silence = time.monotonic() - self._heard_at
-        return -1 if mid_packet or silence < self._patience else self._last + int(silence * SECOND)
+        return self._last + int(silence * SECOND) if self.is_long_silent() else -1
 
 
 def _as_frame(ended: Flows, columns: Collection[str]) -> pl.DataFrame:

@@ -21,15 +21,13 @@ _ETHERNET_HEADER = bytes.fromhex("020000000002 020000000001 0800")
 
 
 def synthetic_capture(path: PathLike, connections: int = 600, seed: int = 0) -> pl.DataFrame:
-    """Write a pcap of office traffic with three attacks in it, and return the rules that label it."""
+    """Write a pcap of office traffic with three kinds of attack in it, and return the rules that label it."""
     rng = random.Random(seed)
     span = connections / 5
-    packets = [
-        *_office(rng, connections * 7 // 10, span),
-        *_port_scan(rng, connections * 12 // 100, START + rng.uniform(0, span)),
-        *_syn_flood(rng, connections * 12 // 100, START + rng.uniform(0, span)),
-        *_brute_force(rng, connections * 6 // 100, START + rng.uniform(0, span)),
-    ]
+    packets = list(_office(rng, connections * 7 // 10, span))
+    for attack, percent in ((_port_scan, 4), (_syn_flood, 4), (_brute_force, 2)):
+        for host in _SERVERS:
+            packets += attack(rng, connections * percent // 100, START + rng.uniform(0, span), host)
     with replacing(path) as scratch:
         scratch.write_bytes(pcap_bytes(sorted(packets)))
     return pl.DataFrame({"src_ip": [*_ATTACKERS.values(), None], "label": [*_ATTACKERS, NORMAL]})
@@ -111,24 +109,22 @@ def _refusal(time: float, client: Endpoint, server: Endpoint, delay: float) -> I
     yield time + delay, tcp_frame(server, client, RST | ACK, ack=1)
 
 
-def _port_scan(rng: random.Random, count: int, time: float) -> Iterator[Timed]:
+def _port_scan(rng: random.Random, count: int, time: float, host: str) -> Iterator[Timed]:
     for number in range(count):
         scanner, target = (
             (_ATTACKERS["port-scan"], rng.randint(32768, 60999)),
-            (_SERVERS[0], 1 + number % 65535),
+            (host, 1 + number % 65535),
         )
         yield from _refusal(time + 0.02 * number, scanner, target, rng.uniform(0.001, 0.05))
 
 
-def _syn_flood(rng: random.Random, count: int, time: float) -> Iterator[Timed]:
+def _syn_flood(rng: random.Random, count: int, time: float, host: str) -> Iterator[Timed]:
     for number in range(count):
         forged = (f"198.51.100.{rng.randint(1, 254)}", rng.randint(1024, 65535))
-        yield time + 0.005 * number, tcp_frame(forged, (_SERVERS[1], 80), SYN, rng.getrandbits(32))
+        yield time + 0.005 * number, tcp_frame(forged, (host, 80), SYN, rng.getrandbits(32))
 
 
-def _brute_force(rng: random.Random, count: int, time: float) -> Iterator[Timed]:
+def _brute_force(rng: random.Random, count: int, time: float, host: str) -> Iterator[Timed]:
     for number in range(count):
         guesser, sizes = (_ATTACKERS["brute-force"], 32768 + number % 28000), [rng.randint(60, 120), -52] * 3
-        yield from tcp_session(
-            time + 0.3 * number, guesser, (_SERVERS[2], 22), sizes, rng.uniform(0.001, 0.05)
-        )
+        yield from tcp_session(time + 0.3 * number, guesser, (host, 22), sizes, rng.uniform(0.001, 0.05))

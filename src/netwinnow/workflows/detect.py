@@ -72,6 +72,7 @@ class Watch:
         max_flows: The most flows that may be open at once.
         interval: A flow that goes on is scored at its first packet after each so many seconds.
         stop: Once it is set, reading ends and the pending flows are scored.
+        tally: Takes the counts and notes, in place of a new one.
     """
 
     def __init__(
@@ -81,8 +82,9 @@ class Watch:
         max_flows: int = MAX_FLOWS,
         interval: float = REPORT_INTERVAL,
         stop: Event | None = None,
+        tally: Tally | None = None,
     ) -> None:
-        self.detector, self.tally, self.drift = detector, Tally(), Drift(detector)
+        self.detector, self.tally, self.drift = detector, tally or Tally(), Drift(detector)
         self.stop = stop or Event()
         self.can_alert = bool(np.isin(detector.classes, detector.benign).any())
         self._metering = Metering(Timeouts.among(detector.origin.settings), max_flows, interval)

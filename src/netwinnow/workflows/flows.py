@@ -31,6 +31,10 @@ class _Labelling:
     labeller: Labeller | None
     fallback: str | None
 
+    @property
+    def is_asked_for(self) -> bool:
+        return bool(self.labeller or self.fallback)
+
     def apply(self, flows: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
         """With a label, which is null where there is none; or as it is, if no labels were asked for."""
         if self.labeller:
@@ -87,10 +91,11 @@ def flow_batches(
                     f"{source.name} is not a capture, a Zeek conn log or a Suricata log of flows."
                 )
             names = features_from(source.measured)
-            first_kind = first_kind or (source.sensor, names)
-            if (source.sensor, names) != first_kind:
+            kind = source.sensor, names, labelling.is_asked_for or "label" in source.sample
+            first_kind = first_kind or kind
+            if kind != first_kind:
                 raise InputError(
-                    f"{source.name} gives other features than the sources before it. Make a table of each kind."
+                    f"{source.name} gives other columns than the sources before it. Make a table of each kind."
                 )
             spec = pl.lit(sensor_spec(source.sensor, metering.timeouts)).alias(SENSOR_COLUMN)
             for measured, table in _tables(source, names, jobs):
@@ -136,13 +141,15 @@ def _tables(
     """Flows that have ended, each batch as measured and as a table. A source without any gives an empty one."""
     extractor = Extractor({name: FEATURES[name].formula for name in names}, jobs)
 
-    def tabulate(measured: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def tabulate(measured: pl.DataFrame, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         features = extractor.features(measured).cast({cs.enum(): pl.String})
-        return measured, identify(measured).with_columns(features)
+        own_label = [rows["label"].cast(pl.String)] if "label" in rows else []  # as IoT-23's logs have
+        return measured, identify(measured).with_columns(*features, *own_label)
 
     is_empty = True
     for batch in source.batches(extractor.columns):
         is_empty = False
-        yield tabulate(batch.flows.filter(~pl.col("open")))
+        yield tabulate(batch.flows.filter(~pl.col("open")), batch.rows)
     if is_empty:
-        yield tabulate(pl.DataFrame(schema=dict.fromkeys(source.measured, pl.Int64) | dict(BASE_COLUMNS)))
+        columns = dict.fromkeys(source.measured, pl.Int64) | dict(BASE_COLUMNS)
+        yield tabulate(pl.DataFrame(schema=columns), source.sample.clear())
