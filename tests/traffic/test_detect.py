@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import pytest
 
 import netwinnow as nw
 from netwinnow.data.readers.zeek import read_zeek
@@ -97,6 +98,11 @@ def test_a_plain_table(cli, flows, flows_csv, make_model):
     model = make_model(flows, "service", "bytes_out")
     rows = [event["netwinnow"]["row"] for event in events(cli("detect", model, flows_csv).out)]
     assert rows == (1 + np.flatnonzero(nw.load_model(model).predict(flows.X) == "attack")).tolist()
+
+
+def test_a_table_that_lacks_a_feature(flows, make_model):
+    with pytest.raises(nw.InputError, match=r"lacks the model's service\..* --drop=service"):
+        nw.detect(make_model(flows, "service", "bytes_out"), flows.X.drop("service").to_pandas())
 
 
 def test_features_of_another_meter_are_not_taken_by_name(cli, flows, make_model, capture):

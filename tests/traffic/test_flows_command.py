@@ -95,7 +95,13 @@ def test_sources_of_different_sensors_are_not_mixed(shared, capture):
 
 
 def test_records_without_a_time_are_counted(tmp_path):
-    record = {"ts": None, "id.orig_h": "10.0.0.1", "id.resp_h": "10.0.0.2", "proto": "tcp", "conn_state": "S0"}
+    record = {
+        "ts": None,
+        "id.orig_h": "10.0.0.1",
+        "id.resp_h": "10.0.0.2",
+        "proto": "tcp",
+        "conn_state": "S0",
+    }
     (tmp_path / "conn.log").write_text(json.dumps(record | {"id.orig_p": 1, "id.resp_p": 2}) + "\n")
     tally = Tally()
     assert nw.flows(tmp_path / "conn.log", tally=tally).is_empty()

@@ -59,6 +59,14 @@ def test_flows_expire_on_a_quiet_pipe_and_are_flushed_on_ctrl_c(model):
     assert "3 packets, 3 flows, 3 alerts" in err
 
 
+def test_a_reader_that_has_seen_enough_ends_it_quietly(model):
+    attempts = [(10 * n, tcp_frame(CLIENT, SERVER, SYN)) for n in range(2)]
+    with detecting(model, "-") as process:
+        process.stdout.close()
+        process.stdin.write(pcap_bytes(attempts))
+        assert (process.wait(90), process.stderr.read()) == (141, b"")
+
+
 def test_a_stall_in_a_replay_changes_nothing(model):
     attempt = pcap_bytes([(0, tcp_frame(CLIENT, SERVER, SYN)), (9, tcp_frame(CLIENT, SERVER, SYN))])
     with detecting(model, "-") as process:

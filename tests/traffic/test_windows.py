@@ -1,10 +1,12 @@
 import random
+import re
 
 import pytest
 
 from netwinnow.traffic import flow_table, windows
 from netwinnow.traffic.features import FEATURES
 from netwinnow.traffic.records import ACK, RST, SYN
+from netwinnow.traffic.sensors import MEASURED, features_from
 from netwinnow.traffic.synthetic import tcp_frame, tcp_session, udp_frame
 from tests.naive.windows import window_features
 
@@ -50,10 +52,13 @@ def test_later_packets_change_no_flow_that_has_ended(meter, busy_link):
     assert early.head(500).equals(meter(busy_link).table.head(500))
 
 
-def test_the_docs_define_every_feature(pytestconfig):
-    page = (pytestconfig.rootpath / "docs/flow-features.md").read_text()
+def test_the_docs_give_every_features_unit_and_sensors(pytestconfig):
+    rows = (pytestconfig.rootpath / "docs/flow-features.md").read_text().splitlines()
     for name, definition in FEATURES.items():
-        names = f"`{name}`", f"`*{name[3:]}`"
-        assert any(
-            f"| {definition.unit} |" in row and any(n in row for n in names) for row in page.splitlines()
-        ), name
+        row = next(
+            row
+            for row in rows
+            if row[:1] == "|" and re.search(rf"`({name}|\*{name[3:]})`.*\| {definition.unit} \|", row)
+        )
+        sensors = "".join(s[0].upper() for s, columns in MEASURED.items() if name in features_from(columns))
+        assert f"| {sensors} |" in row or (definition.unit in ("flows", "share") and sensors == "PZS"), name

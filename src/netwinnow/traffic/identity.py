@@ -44,7 +44,8 @@ def parse_addresses(text: pl.Series, side: str) -> list[pl.Series]:
     halves = {"high": [number >> 64 for number in numbers], "low": [number % 2**64 for number in numbers]}
     return [
         text.cast(pl.String)
-        .replace_strict(distinct, pl.Series(half, dtype=pl.UInt64), return_dtype=pl.UInt64).cast(pl.UInt64)
+        .replace_strict(distinct, pl.Series(half, dtype=pl.UInt64))
+        .cast(pl.UInt64)  # an empty column would stay text
         .alias(f"{side}_{name}")
         for name, half in halves.items()
     ]

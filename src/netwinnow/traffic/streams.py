@@ -43,7 +43,7 @@ class Stream:
         is_input = str(path) == STANDARD_INPUT
         self.is_live = is_input or follow or not Path(path).is_file()
         self.name = name
-        self.was_cut, self._stop = False, stop
+        self.was_cut, self._is_closed, self._stop = False, False, stop
         if follow and not is_input and not Path(path).is_fifo():
             self._pieces = ahead(_follow(Path(path), stop))
         else:
@@ -62,10 +62,15 @@ class Stream:
         return self._stop.is_set()
 
     def close(self) -> None:
-        self._pieces.close()
+        self._is_closed = True
+        with suppress(ValueError):  # another thread is waiting for a piece, and will close them itself
+            self._pieces.close()
 
     def _until_stopped(self) -> Iterator[Piece]:
         for piece in self._pieces:
+            if self._is_closed:
+                self._pieces.close()
+                return
             yield piece
             if self._stop.is_set():
                 return

@@ -1,7 +1,10 @@
 """How a detector gets its features from a source, or why it cannot."""
 
+import shlex
+
 import polars as pl
 
+from netwinnow.data.names import match_names
 from netwinnow.data.reading import read_features
 from netwinnow.errors import InputError, listing
 from netwinnow.model.detector import Detector
@@ -40,7 +43,8 @@ class FeaturePlan:
             if sensor == PACKETS and Timeouts.among(settings) != Timeouts.among(origin.settings):
                 tally.note(f"The flows in {source.name} were cut by other timeouts than the training flows.")
         if sensor is None or (source.sensor and logged_by(origin) == sensor):
-            return  # the source has the features as they are
+            _check_columns(detector, source)  # the source has the features as they are
+            return
 
         known = translatable(origin, given)
         means_the_same = origin.layout is None or (origin.layout == FLOWS_LAYOUT and not source.sensor)
@@ -71,6 +75,13 @@ class FeaturePlan:
         return (self._extractor.features(batch.flows) if self._extractor else batch.rows).select(
             **self._formulas
         )
+
+
+def _check_columns(detector: Detector, source: Source) -> None:
+    found = match_names(detector.features, source.sample.columns)
+    if missing := [name for name in detector.features if name not in found]:
+        retrain = shlex.join(["netwinnow", "run", "TRAINING_DATA", *(f"--drop={name}" for name in missing)])
+        raise InputError(f"{source.name} lacks the model's {listing(missing)}. Retrain it without: {retrain}")
 
 
 def _remedy(gives_some: bool, sensor: str) -> str:
