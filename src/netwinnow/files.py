@@ -32,6 +32,9 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> No
     """Refuse, before any work, an output that would replace an input or that cannot be written."""
     sources = [Path(source) for source in inputs if Path(source).exists()]
     for output in map(Path, outputs):
+        is_table = output.suffix.lower() in (".csv", ".arff", ".parquet")
+        if is_table and output.exists() and any(s.resolve() in output.resolve().parents for s in sources):
+            raise InputError(f"{output} is in an input folder, and would be replaced. Choose another output.")
         if output.exists() and any(output.samefile(source) for source in sources):
             raise InputError(f"{output} is an input, and would be replaced. Choose another output.")
         folder = next(parent for parent in output.absolute().parents if parent.exists())

@@ -69,7 +69,8 @@ def test_every_form_gives_one_table_whatever_its_name(save, form):
 
 
 def test_standard_input_and_no_scikit_learn():
-    code = "import sys; from netwinnow.cli import main; main(['inspect', '-', '--json']); assert 'sklearn' not in sys.modules"
+    code = "import sys; from netwinnow.cli import main; main(['inspect', '-', '--json'])"
+    code += "; assert 'sklearn' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code], input=FORMS["zip"], capture_output=True, check=True)
     assert json.loads(done.stdout)["rows"] == 6
 

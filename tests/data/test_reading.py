@@ -164,7 +164,8 @@ def test_trimmed_and_reordered_layouts(layout, frame, features, families):
 
 
 def test_moore_is_known_by_its_classes(save):
-    head = "@relation m\n@attribute 1 numeric\n@attribute 2 numeric\n@attribute 3 {Y,N}\n@attribute 266 {WWW,MAIL}\n@data\n"
+    head = "@relation m\n@attribute 1 numeric\n@attribute 2 numeric\n"
+    head += "@attribute 3 {Y,N}\n@attribute 266 {WWW,MAIL}\n@data\n"
     data = nw.read(save(head + "80,1031,Y,WWW\n25,?,N,MAIL\n21,2001,?,FTP-PASV\n1,1,N,ATTACK\n"))
     assert (data.origin.layout, data.X.columns, data.target) == ("moore", ["1", "3"], "label")
 
@@ -300,3 +301,30 @@ def test_features_without_a_label(save):
         nw.InputError, match="'size' should hold numbers, but has words, such as 'a' in data row 1"
     ):
         read_features(save("size,service,n\na,http,1\nb,http,2\n"), schema)
+
+
+def test_a_column_that_was_empty_in_training_takes_anything(shared):
+    training = nw.read(shared / "data/iot/CTU-IoT-Malware-Capture-8-1conn.log.labeled.csv")
+    assert training.X["service"].null_count() == len(training)
+    result = nw.run(
+        training, test=shared / "data/iot/conn.log.labeled", method="all", folds=2, family_folds=0
+    )
+    assert result.test.unseen_categories["service"] > 0
+
+
+def test_a_detailed_label_that_is_blank_in_benign_rows_keeps_them(shared):
+    data = nw.read(shared / "data/iot/conn.log.labeled", label="detailed-label")
+    assert (len(data), data.classes["Benign"], data.normal) == (23_145, 1923, ("Benign",))
+
+
+def test_a_test_file_with_numbered_classes_is_not_guessed_at(save):
+    training = nw.read(save(TRAINING, "train.csv"))
+    assert read_like(save("size,service,label\n1,a,0\n2,b,1\n"), training).y.tolist() == ["normal", "attack"]
+    with pytest.raises(nw.InputError, match="not spelt as training's"):
+        read_like(save("size,service,label\n1,a,4\n2,b,5\n"), training)
+
+
+def test_an_output_never_replaces_a_file_of_an_input_folder(cli, save):
+    path = save(TRAINING, "days/1.csv")
+    assert "would be replaced" in cli("select", path.parent, "--method", "all", "--write", path).err
+    assert path.read_text() == TRAINING

@@ -15,7 +15,14 @@ from netwinnow.data.gathering import Source as Source
 from netwinnow.data.labels import Labels
 from netwinnow.data.layouts import Layout, layout_of_classes, named_layout
 from netwinnow.data.names import match_names, name_key
-from netwinnow.data.screening import as_time, check_all_files_have, row_times, screen, settler_for
+from netwinnow.data.screening import (
+    as_time,
+    check_all_files_have,
+    plain_reason,
+    row_times,
+    screen,
+    settler_for,
+)
 from netwinnow.data.table import Feature, Schema
 from netwinnow.data.targets import Classes, class_key, plain_name
 from netwinnow.errors import InputError, choose, listing
@@ -73,53 +80,58 @@ def read(
 def read_like(source: Source, training: Dataset) -> Dataset:
     """Read test data with the features, types, spellings, label and target of `training`."""
     table = gather(source, skip=_identifiers_but([*training.X.columns, training.label]))
-    layout = named_layout(table.columns)
-    found = _locate(table, training.X.columns)
-    label = match_names([training.label], table.columns).get(training.label)
-    label = label or targets.find_label(table, layout, None)
-    check_all_files_have(table, [label])
-    known = list(training.classes)
-    spelled = targets.read_classes(table, label, layout, known)
-    layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
-    types = spelled.rename(plain_name)
-    # Training decides about the classes that it had. Others are attacks, unless they are plainly benign.
-    unseen = set(types.names.tolist()) - set(map(plain_name, known))
-    plain = targets.recognise_benign(types.names.tolist(), label, layout) if training.normal else []
-    normal = [
-        name for name in types.names.tolist() if name in training.normal or (name in unseen and name in plain)
-    ]
-    if (
-        training.target == "binary"
-        and not normal
-        and all(name.isdigit() for name in unseen)
-        and len(unseen) > 1
-    ):
-        raise InputError(
-            f"The classes of {table.name} ({listing(types.names)}) are not training's ({listing(known)})."
-        )
-
-    features = _conform(table, layout, training.table.schema, found)
-    why = match_names(
-        (name for name in table.columns if name != label and name not in found.values()), training.excluded
+    layout, found = named_layout(table.columns), _locate(table, training.X.columns)
+    label = match_names([training.label], table.columns).get(training.label) or targets.find_label(
+        table, layout, None
     )
+    check_all_files_have(table, [label])
+    spelled = targets.read_classes(table, label, layout, list(training.classes))
+    layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
+    classes = _classes_like(spelled.rename(plain_name), training, table, label, layout)
+    features = _conform(table, layout, training.table.schema, found)
+    others = [name for name in table.columns if name != label and name not in found.values()]
     reasons = {
-        name: training.excluded[why[name]] if name in why else "not a feature of the training data"
-        for name in table.columns
-        if name != label and name not in found.values()
+        name: plain_reason(table.columns[name], table, layout) or "not a feature of the training data"
+        for name in others
     }
     keys = {reason: key for key, reason in leaks.REASONS.items()}
-    reasons = {name: keys.get(reason, reason) for name, reason in reasons.items()}
-    data = _assemble(
-        table, layout, label, spelled, Classes(types, tuple(normal)), training.target, features, reasons
-    )
+    for name, same in match_names(others, training.excluded).items():
+        reasons[name] = keys.get(training.excluded[same], training.excluded[same])
+    data = _assemble(table, layout, label, spelled, classes, training.target, features, reasons)
     if data.origin.sensor and training.origin.sensor and _sensor(data.origin) != _sensor(training.origin):
         raise InputError(
             f"{table.name} was made by the sensor {_sensor(data.origin)}, but the training data by "
             f"{_sensor(training.origin)}. Make both with the same settings."
         )
-    spelling = {class_key(name): name for name in training.labels.names.tolist()}
-    labels = data.labels.rename(lambda name: spelling.get(class_key(name), name))
-    return replace(data, labels=labels, benign=training.benign, allowed=training.allowed)
+    families = data.families
+    if families is not None and training.families is not None:
+        families = _respelled(families, training.families)
+    return replace(
+        data,
+        labels=_respelled(data.labels, training.labels),
+        families=families,
+        benign=training.benign,
+        allowed=training.allowed,
+    )
+
+
+def _classes_like(types: Labels, training: Dataset, table: RawTable, label: str, layout: Layout) -> Classes:
+    """Training decides about the classes that it had. Others are attacks, unless they are plainly benign."""
+    names, known = types.names.tolist(), set(map(plain_name, training.classes))
+    plain = targets.recognise_benign(names, label, layout) if training.normal else []
+    normal = tuple(name for name in names if name in training.normal or (name not in known and name in plain))
+    coded_otherwise = any(map(str.isdigit, names)) != any(map(str.isdigit, known))
+    if coded_otherwise and known.isdisjoint(names) and not (normal and training.target == "binary"):
+        raise InputError(
+            f"The classes of {table.name} ({listing(names, 5)}) are not spelt as training's "
+            f"({listing(training.classes, 5)}). Label both files in the same way."
+        )
+    return Classes(types, normal)
+
+
+def _respelled(labels: Labels, model: Labels) -> Labels:
+    spelling = {class_key(name): name for name in model.names.tolist()}
+    return labels.rename(lambda name: spelling.get(class_key(name), name))
 
 
 def read_features(

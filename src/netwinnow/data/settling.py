@@ -35,7 +35,16 @@ class Settler:
     note: Callable[[str], None]
 
     def settle(self, column: Column) -> pl.Series:
-        return self.numbers(column) if self.is_numeric(column) else self.categories(column)
+        if not self.is_numeric(column):
+            return self.categories(column)
+        numbers = self.numbers(column)
+        # A column of gaps may hold words in the next file, and categories can take numbers too.
+        is_empty = numbers.dtype.is_float() and np.isnan(numbers[0]) and numbers.is_nan().all()
+        return (
+            pl.Series(column.name, dtype=pl.Enum([])).extend_constant(None, len(numbers))
+            if is_empty
+            else numbers
+        )
 
     def settle_or_keep(self, column: Column) -> pl.Series:
         """As `settle`, but text stays as it is, however many values it has."""

@@ -80,6 +80,13 @@ def _few_values(column: Column) -> list[str]:
 
 def read_classes(table: RawTable, label: str, layout: Layout, known: Sequence[str] = ()) -> Labels:
     """Each row's class, spelt as is `known` or else as most rows spell it. Rows without one leave the table."""
+    detailed = {name_key(name) for name in (layout.family, layout.category) if name}
+    if name_key(label) in detailed and (
+        main := match_names(layout.labels[:1], table.columns).get(layout.labels[0])
+    ):
+        types = read_classes(table, main, layout)  # the detailed column may be blank in benign rows
+        benign_rows = types.among(recognise_benign(types.names.tolist(), main, layout))
+        return attack_types(table.columns[label], types, benign_rows, known)
     coded = table.columns[label].spelled()
     missing = np.array([fold(word) in cells.WORD_GAPS or word in layout.gaps for word in coded.words])[
         coded.codes
@@ -146,6 +153,8 @@ def recognise_benign(names: Collection[str], label: str, layout: Layout) -> list
     if benign := [name for name, key in keys.items() if _BENIGN.fullmatch(key) or layout.is_benign(name)]:
         return benign
     words = name_words(label)
+    if words & _HOSTILE and (nothing := [name for name, key in keys.items() if key in ("none", "-")]):
+        return nothing
     if set(keys.values()) <= _NO | _YES:
         if words & BENIGN_NAMES:
             return [name for name, key in keys.items() if key in _YES]
@@ -165,7 +174,7 @@ def named_benign(names: Sequence[str], normal: Sequence[str]) -> list[str]:
     return [name for name in names if name in meant]
 
 
-def attack_types(column: Column, types: Labels, benign_rows: Bools) -> Labels:
+def attack_types(column: Column, types: Labels, benign_rows: Bools, known: Sequence[str] = ()) -> Labels:
     """Another label column's classes. Where it has none, the row keeps the label's."""
     codes, words = column.spelled()
     blank = np.array([fold(word) in cells.NUMBER_GAPS for word in words])[codes]
@@ -173,7 +182,7 @@ def attack_types(column: Column, types: Labels, benign_rows: Bools) -> Labels:
     named = np.array([name is not None for name in stand_ins])[types.codes]
     fallback = np.where(named, types.codes + 2, benign_rows) + len(words)
     words = [*words, ATTACK, NORMAL, *(name or "" for name in stand_ins)]
-    return as_labels(Coded(np.where(blank, fallback, codes), words)).rename(plain_name)
+    return as_labels(Coded(np.where(blank, fallback, codes), words), known).rename(plain_name)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from netwinnow.data.columns import Kind
+from netwinnow.data.limits import check_expansion
 from netwinnow.data.names import column_names
 from netwinnow.data.readers.batch import Batch
 from netwinnow.data.readers.rows import BadLineError, Dialect, Row, RowParser
@@ -48,12 +49,14 @@ def read_arff(blocks: Iterator[bytes]) -> Iterator[Batch]:
     named = dict(zip(column_names(attribute.name for attribute in attributes), attributes, strict=True))
     kinds = {name: attribute.kind for name, attribute in named.items() if attribute.kind}
     split = partial(_split, [attribute.omitted for attribute in attributes])
-    dialect = Dialect(",", split, "'", gaps=("?",), special=(b"%", b"{", b'"', b"\\", b"\t"))
+    dialect = Dialect(",", split, "'", gaps=("?",), comment=b"%", special=(b"%", b"{", b'"', b"\\", b"\t"))
     parser = RowParser(
         {name: pl.String if name in kinds else pl.Float64 for name in named}, dialect, len(lines) + 1
     )
     label = list(named)[-1] if attributes[-1].is_nominal else None
     for block in chain([first[start.end() :]], blocks):
+        if b"{" in block:
+            check_expansion(8 * block.count(b"{") * len(named), len(block))
         for frame in parser.parse(block):
             yield Batch(frame, kinds, label)
 

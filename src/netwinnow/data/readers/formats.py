@@ -39,7 +39,7 @@ _NOT_TABLES = {
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
 }
 _PAPERWORK = re.compile(
-    r"(readme|licen[cs]e).*|.*\.(md|pdf|html?|docx?|png|jpe?g|names|nwm|py|ipynb)", re.IGNORECASE
+    r"(readme|licen[cs]e).*|result\.json|.*\.(md|pdf|html?|docx?|png|jpe?g|names|nwm|py|ipynb)", re.IGNORECASE
 )
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error)
 
@@ -124,6 +124,8 @@ def _members(path: Path, name: str) -> Iterator[Member]:
 
 
 def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
+    read = 1.0  # the share of the file so far
+
     def chunks() -> Iterator[bytes]:
         nonlocal read
         expanded = 0
@@ -142,7 +144,7 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
             check_expansion(n_cells, size)
             yield replace(batch, frame=zeek.unglue_labels(batch.frame), share=batch.share or read)
 
-    member, read = Member(name, batches()), 1.0
+    member = Member(name, batches())
     return member
 
 
@@ -180,7 +182,7 @@ def _text_batches(blocks: Iterator[bytes]) -> Iterator[Batch]:
     if zeek.is_zeek_text(first):
         return zeek.read_zeek_text(blocks)
     if re.match(rb"\[\s*[{\]]", start):
-        return _json_batches(iter([json_lines.parse_array(b"".join(blocks))]))
+        return _json_batches(json_lines.array_blocks(b"".join(blocks)))
     if re.match(
         rb'((#|//|```).*\s+){0,5}\{\s*["}]', start
     ):  # JSON has no comments, and its reader will say so

@@ -3,20 +3,20 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from netwinnow.data.limits import check_columns, check_expansion
+from netwinnow.data.limits import check_columns
 from netwinnow.data.names import name_key
 from netwinnow.errors import InputError
 
 Record = dict[str, Any]
 
 _DECODER = msgspec.json.Decoder(Record)
-_DEEPEST = 20
+_DEEPEST, _MOST_CELLS = 20, 1 << 24
 
 
 def record_blocks(blocks: Iterable[bytes]) -> Iterator[list[Record]]:
@@ -44,17 +44,20 @@ def parse_records(block: bytes, first_line: int = 1) -> list[Record]:
     return records
 
 
-def parse_array(content: bytes) -> list[Record]:
-    records = json.loads(content)
+def array_blocks(content: bytes) -> Iterator[list[Record]]:
+    try:
+        records = json.loads(content)
+    except json.JSONDecodeError as error:
+        raise InputError(f"its JSON breaks in line {error.lineno} ({error.msg}). Repair that line") from None
     if not all(isinstance(record, dict) for record in records):
         raise InputError("it is a JSON array, but not of objects. Write one object to a line")
-    return records
+    return (records[start : start + 1000] for start in range(0, len(records), 1000))
 
 
 def records_as_frame(records: list[Record]) -> pl.DataFrame:
     """A key that a record lacks is a gap. A list becomes its items, joined by commas."""
     columns: dict[str, pl.Series] = {}
-    for column in _flatten(records, "", 0):
+    for column in _flatten(records, "", 0, count(len(records), len(records))):
         # A key that some records spell another way is still one column.
         key = name_key(column.name)
         if (other := columns.get(key)) is None:
@@ -67,18 +70,19 @@ def records_as_frame(records: list[Record]) -> pl.DataFrame:
     return pl.DataFrame(list(columns.values()))
 
 
-def _flatten(records: list[Record], prefix: str, depth: int) -> Iterator[pl.Series]:
+def _flatten(records: list[Record], prefix: str, depth: int, n_cells: Iterator[int]) -> Iterator[pl.Series]:
     keys = dict.fromkeys(chain.from_iterable(records))
     check_columns(len(keys))
-    check_expansion(len(keys) * len(records), 0)
     if depth > _DEEPEST:
         raise InputError(f"its objects are nested more than {_DEEPEST} deep, which is the limit")
     for key in keys:
+        if next(n_cells) > max(_MOST_CELLS, 100 * len(records)):
+            raise InputError("its objects have too few keys in common to be the rows of one table")
         values = [record.get(key) for record in records]
         kinds = set(map(type, values)) - {type(None)}
         if dict in kinds:
             nested = [value if isinstance(value, dict) else {} for value in values]
-            yield from _flatten(nested, f"{prefix}{key}.", depth + 1)
+            yield from _flatten(nested, f"{prefix}{key}.", depth + 1, n_cells)
             values = [None if isinstance(value, dict) else value for value in values]
         if kinds != {dict}:
             yield _as_series(prefix + key, values, kinds - {dict})

@@ -73,16 +73,16 @@ class RowParser:
             return
         cells = self._quickly(lines, self._text)
         if cells is None:
-            cells = self._quickly(self._without_idle_lines(lines), self._text)
+            lines = self._without_idle_lines(lines)
+            cells = self._quickly(lines, self._text) if lines.strip() else self._as_frame([])
         for part in self._slowly(block) if cells is None else [cells]:
             yield self._learn_from(self._clean(part))
         self._line += _count(block, "\n")
 
     def _without_idle_lines(self, block: bytes) -> bytes:
         comment = b"|" + re.escape(self._dialect.comment) + b".*" if self._dialect.comment else b""
-        return re.sub(rb"\n *(?:%b)(?=\n|\Z)" % comment, b"", b"\n" + block)[1:] + b"\n" * block.endswith(
-            b"\n"
-        )
+        idle = rb"(?:\n+ *(?:%b)(?=\n|\Z))++" % comment
+        return re.sub(idle, b"", b"\n" + block)[1:] + b"\n" * block.endswith(b"\n")
 
     def _quickly(self, block: bytes, schema: Types) -> pl.DataFrame | None:
         """None unless each line is plainly one whole row: Polars pads short rows, and is lax about quotes."""
@@ -90,7 +90,8 @@ class RowParser:
         quoted = quote is not None and quote.encode() in block
         if any(mark in block for mark in self._dialect.special) or (quoted and f" {quote}".encode() in block):
             return None
-        if b"\n\n" in block[:4096]:  # a flood of empty lines would become a huge frame
+        n_lines = _count(block, "\n") + (not block.endswith(b"\n"))
+        if n_lines * (len(schema) - 1) > len(block):  # padded, a flood of short lines would be a huge frame
             return None
         try:
             frame = pl.read_csv(
@@ -103,7 +104,7 @@ class RowParser:
             )
         except pl.exceptions.PolarsError:
             return None
-        if quoted and frame.height != _count(block, "\n") + (not block.endswith(b"\n")):
+        if frame.height != n_lines:
             return None
         if frame.to_series(-1).has_nulls():
             texts = [cells for cells in frame if quoted and cells.dtype == pl.String]

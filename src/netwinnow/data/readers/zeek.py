@@ -27,6 +27,7 @@ _CONN: Types = {
     "orig_ip_bytes": pl.Int64, "resp_pkts": pl.Int64, "resp_ip_bytes": pl.Int64, "tunnel_parents": pl.String,
 }  # fmt: skip
 _HEADER = re.compile(rb"(?:#.*\n)*?#(separator |fields\t)")
+_SETTING = re.compile(rb"\n(#(?:separator|unset_field|empty_field|fields|types)\b.*)")
 _GLUE = "   "  # IoT-23 adds its two label columns after three spaces, not tabs
 
 
@@ -94,12 +95,12 @@ class _Log:
         self._line = 1
 
     def parse(self, block: bytes) -> Iterator[pl.DataFrame]:
-        parts = re.split(rb"\n(#.*)(?=\n|\Z)", b"\n" + block) if b"#" in block else [b"\n" + block]
+        parts = _SETTING.split(b"\n" + block) if b"#" in block else [b"\n" + block]
         for place, part in enumerate(parts):
             if place % 2:
                 self._take_header(part.decode())
                 self._line += 1
-            elif part.strip() or (place == len(parts) - 1 and self._settings["fields"]):
+            elif re.search(rb"\n[^#\s]", part) or (place == len(parts) - 1 and self._settings["fields"]):
                 yield from self._rows(part[1:])
             if not place % 2:
                 self._line += part.count(b"\n") - (place == len(parts) - 1)
@@ -132,13 +133,17 @@ class _Log:
         }
         self.types |= types
         gaps = (self._settings["unset_field"], self._settings["empty_field"])
-        return RowParser(types, Dialect(separator, partial(_split, separator), gaps=gaps), self._line).parse(
-            lines
-        )
+        return RowParser(
+            types, Dialect(separator, partial(_split, separator), gaps=gaps, comment=b"#"), self._line
+        ).parse(lines)
 
 
 def _split(separator: str, text: str) -> Iterator[tuple[int, Row]]:
-    return ((offset, line.split(separator)) for offset, line in enumerate(text.split("\n")) if line.strip())
+    return (
+        (offset, line.split(separator))
+        for offset, line in enumerate(text.split("\n"))
+        if line.strip() and not line.startswith("#")
+    )
 
 
 def _conformed(frame: pl.DataFrame, types: Types) -> pl.DataFrame:
