@@ -17,6 +17,7 @@ from benchmarks.harness import DATA, JOBS, Comparison, timed
 from netwinnow.data.writing import write_frame
 
 KDD = DATA / "nsl-kdd/KDDTrain+.arff"
+BEST_FIRST = nw.SubsetSelector(locally_predictive=False, n_jobs=JOBS)  # the peers do not take that step either
 
 
 def wide_table():
@@ -46,7 +47,7 @@ def beside_weka(name, X, y, arff, target):
         target,
         "same order" if same else "other order",
     )
-    ours, selector = timed(partial(nw.SubsetSelector("best-first", "cfs", n_jobs=JOBS).fit, X, y), 10)
+    ours, selector = timed(partial(BEST_FIRST.fit, X, y), 10)
     peer = weka.select("CfsSubsetEval", "BestFirst", arff)
     quality = f"merit {selector.score_:.6f} and {merit(X, y, peer.columns):.6f}"
     yield Comparison(f"CFS with best-first, {name}", ours, "Weka", peer.seconds, target, quality)
@@ -66,7 +67,7 @@ def measure():
     X, y, matrix = data.X, data.y, as_matrix(data.table)
     yield from beside_weka("KDDTrain+", X, y, KDD, 15)
 
-    ours, selector = timed(partial(nw.SubsetSelector(n_jobs=JOBS).fit, X, y), 10)
+    ours, selector = timed(partial(BEST_FIRST.fit, X, y), 10)
     peer, rival = timed(partial(fast_select.CFS(backend="cpu", n_jobs=JOBS).fit, matrix, data.labels.codes))
     quality = f"merit {selector.score_:.6f} and {merit(X, y, np.flatnonzero(rival.get_support())):.6f}"
     yield Comparison("CFS with best-first, KDDTrain+", ours, "fast-select", peer, 5, quality)

@@ -65,4 +65,4 @@ if __name__ == "__main__":
     )
     membranes_against_one_colony("KDDTrain+_20Percent", train20.X, train20.y, "cfs", (300, 1000, 3000))
     membranes_against_one_colony("CIC-IDS2017 sample", cic.X, cic.y, "cfs", (300, 1000, 3000))
-    membranes_against_one_colony("KDDTrain+_20Percent", train20.X, train20.y, "tree", (200, 600))
+    membranes_against_one_colony("KDDTrain+_20Percent", train20.X, train20.y, "tree", (200, 400))

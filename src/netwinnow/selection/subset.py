@@ -29,7 +29,7 @@ from netwinnow.specs import check_count, check_flag, check_number, parse_spec
 FILTERS = {"cfs": CFSObjective, "consistency": ConsistencyObjective}
 _BUILT_IN = (*FILTERS, "tree")
 OBJECTIVES = (*_BUILT_IN, *CLASSIFIERS)
-_WRAPPER_SIZE_PENALTY = 0.001
+_WRAPPER_SIZE_PENALTY = 0.0002
 
 
 class SubsetSelector(SearchingSelector):
@@ -42,7 +42,7 @@ class SubsetSelector(SearchingSelector):
         search_params: The search's parameters. They may also follow its name, as in "pso[particles=50]".
         locally_predictive: Whether CFS ends, as in Weka, by adding features that no member covers. The
             exact search never does.
-        size_penalty: What a subset of all features loses against one of none. None means 0.001 where a
+        size_penalty: What a subset of all features loses against one of none. None means 0.0002 where a
             classifier scores the subsets, and else 0.
         metric: What a classifier is judged by; see `Metric`.
         scoring: A scikit-learn scorer or its name, in place of `metric`.
