@@ -207,6 +207,16 @@ def test_ctrl_c_stops_a_search_and_stores_no_partial_selection(flows, tmp_path, 
     assert not list(tmp_path.rglob("*.json"))
 
 
+def test_a_search_keeps_its_history_and_its_notes_through_a_checkpoint(flows, tmp_path):
+    options = {"methods": "ga:cfs[max_evaluations=50]", "classifiers": "vfi", "folds": 2, "resume": True}
+    first, again = (nw.compare(flows, **options, checkpoints=tmp_path) for _ in range(2))
+    assert first.selections == again.selections
+    assert first.selections[options["methods"]].folds[0].history[-1][0] == 50
+    assert [note for note in again.notes if "search" in note] == [
+        "ga:cfs[max_evaluations=50]: The search was stopped by its evaluation limit after 50 subsets."
+    ]
+
+
 def test_stored_work_is_used_only_for_the_same_data_and_settings(flows, tmp_path):
     def reused(data=flows, **changes):
         options = {
@@ -254,6 +264,7 @@ def test_commas_in_brackets_do_not_split():
         ({"classifiers": ""}, "nothing to compare"),
         ({"fold": 3}, "Did you mean 'folds'"),
         ({"judge_by": "speed"}, "roc-auc"),
+        ({"classifiers": "c45", "tune": True}, "Add forest"),
         ({"alpha": 5}, "alpha"),
         ({"drop": "nonesuch"}, "Unknown feature"),
         ({"resume": True}, "nothing to resume"),

@@ -15,6 +15,7 @@ def reproduce(
     rows: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
     as_json: Json = False,
 ) -> None:
     """
@@ -25,6 +26,7 @@ def reproduce(
         rows: Use at most this many rows of each file, for a quick look.
         seed: Fixes every random choice.
         jobs: Threads to use; all cores by default.
+        cluster: The address of a Dask scheduler to run the folds on, or local.
     """
     from netwinnow.report.folders import folder_outputs
     from netwinnow.report.reproduce_page import TABLE, save_reproduction, tables
@@ -33,7 +35,7 @@ def reproduce(
     out = out or Path(f"netwinnow-{paper}")
     check_outputs(folder_outputs(out, [TABLE]), [])
     with progress_bars():
-        result = reproduce(paper, data, rows=rows, seed=seed, jobs=jobs)
+        result = reproduce(paper, data, rows=rows, seed=seed, jobs=jobs, cluster=cluster)
     written = save_reproduction(result, out)
     if as_json:
         show_json(result)

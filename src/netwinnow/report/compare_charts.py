@@ -40,13 +40,20 @@ def _colours(result: Comparison) -> dict[str, str]:
     return dict(zip(methods, cycle(_COLOURS))) | ({BASELINE: MUTED} if BASELINE in result.selections else {})
 
 
+def _short(spec: str, longest: int) -> str:
+    """Cut in the middle, since two specs often differ only in their last parameter."""
+    text = caption(spec, 1 << 16)
+    tail = longest // 3
+    return text if len(text) <= longest else f"{text[: longest - tail - 1]}…{text[-tail:]}"
+
+
 def _set_height(axes: Axes, inches: float) -> None:
     assert isinstance(axes.figure, Figure)
     axes.figure.set_figheight(inches)
 
 
 def _legend_below(axes: Axes, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
-    labels = [caption(name) for name, _ in entries]
+    labels = [_short(name, 28) for name, _ in entries]
     columns = 3 if max(map(len, labels)) <= 17 else 2
     _set_height(axes, 3.2 + 0.2 * -(-len(entries) // columns))
     handles = [Line2D([], [], **style) for _, style in entries]
@@ -123,7 +130,7 @@ def rank_chart(axes: Axes, result: Comparison) -> None:
         height = top + 1.1 + 0.4 * level
         axes.plot([ranks[first] - 0.04, ranks[last] + 0.04], [height, height], color=INK, lw=3)
     axes.plot([1, 1 + reach], [top + 0.5] * 2, "|-", color=SECOND, lw=2, markersize=8, mew=2)
-    labels = {c.name: f"{caption(c.method, 20)} + {caption(c.classifier, 16)}" for c in result.results}
+    labels = {c.name: f"{_short(c.method, 20)} + {_short(c.classifier, 16)}" for c in result.results}
     axes.set_yticks(range(len(names)), [labels[name] for name in names], fontsize=9.5)
     axes.set(xlim=(0.7, right), ylim=(len(names) - 0.5, top))
     axes.set_title(f"Mean rank; critical difference {reach:.2f}", fontsize=10, loc="right")
@@ -156,9 +163,9 @@ def heat_map(axes: Axes, shares: dict[str, dict[str, float]]) -> None:
     grid = [[own.get(name, 0) for own in shares.values()] for name in names]
     shades = LinearSegmentedColormap.from_list("share", ["#f4f7f8", ACCENT])
     axes.pcolormesh(grid, cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=1)
-    methods = [caption(method, 26) for method in shares]
+    methods = [_short(method, 24) for method in shares]
     axes.set_xticks(np.arange(len(methods)) + 0.5, methods, rotation=90, fontsize=9.5)
-    axes.set_yticks(np.arange(len(names)) + 0.5, [caption(name) for name in names], fontsize=9.5)
+    axes.set_yticks(np.arange(len(names)) + 0.5, [_short(name, 30) for name in names], fontsize=9.5)
     axes.set(xlim=(0, max(len(methods), 5)), ylim=(len(names), 0))
     axes.xaxis.tick_top()
     axes.tick_params(length=0, labelcolor=INK)

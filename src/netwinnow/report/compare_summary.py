@@ -57,10 +57,9 @@ def findings(result: Comparison) -> list[str]:
             "which is not significantly better."
         )
     rivals = len(verdict.better_than) + len(verdict.not_better_than)
-    beaten = "all" if not verdict.not_better_than else f"{len(verdict.better_than) or 'none'} of"
-    others = f"{beaten} the {rivals} others"
-    if rivals == 1:
-        others = (*verdict.better_than, "no other")[0]
+    others = f"{len(verdict.better_than)} of the {rivals} others"
+    if len(verdict.better_than) <= 1:
+        others = listing(verdict.better_than) or "no other"
     found.append(
         f"By {TEST_NAMES[verdict.test]} at the {100 * verdict.alpha:g}% level, with Holm's adjustment, "
         f"{verdict.use} is significantly better than {others}."
@@ -124,13 +123,13 @@ def _by_cell(result: Comparison, header: list[str], rows: list[list[str]]) -> Te
 def overview(result: Comparison, times: bool = True) -> TextTable:
     """The verdict's metric and accuracy, with size and stability, and the median times of a fold."""
     metrics = list(dict.fromkeys((result.verdict.metric, "accuracy")))
-    header = ["Features", "Stability", *(f"{TITLES[metric]}, %" for metric in metrics)]
-    header += ["Test accuracy, %"] if result.test_data else []
+    header = [f"{TITLES[metric]}, %" for metric in metrics]
+    header += [*(["Test accuracy, %"] if result.test_data else []), "Features", "Stability"]
     rows = []
     for cell in result.results:
-        row = [_size(cell), "n/a" if cell.stability is None else f"{cell.stability:.2f}"]
-        row += [_rate(cell.cv, metric) for metric in metrics]
+        row = [_rate(cell.cv, metric) for metric in metrics]
         row += [_rate(cell.test, "accuracy")] if result.test_data else []
+        row += [_size(cell), "n/a" if cell.stability is None else f"{cell.stability:.2f}"]
         spent = (
             cell.select_seconds,
             *(getattr(cell.cv, name, None) for name in ("fit_seconds", "predict_seconds")),

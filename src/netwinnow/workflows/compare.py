@@ -34,7 +34,7 @@ from netwinnow.workflows.compare_verdict import Significance, Verdict, decide, s
 from netwinnow.workflows.compare_work import BASELINE, Ground, Selection, Task, complete_all
 from netwinnow.workflows.protocol import plan_folds, plan_past_only
 from netwinnow.workflows.provenance import DataSummary, command_line, versions
-from netwinnow.workflows.training import baseline_features
+from netwinnow.workflows.training import baseline_features, is_forest
 
 Specs = str | Iterable[str]
 
@@ -166,6 +166,8 @@ def _check_names(methods: Sequence[str], classifiers: Sequence[str], settings: C
         make_selector(method)
     for classifier in classifiers:
         make_classifier(classifier)
+    if settings.tune and not any(map(is_forest, classifiers)):
+        raise InputError("--tune searches the settings of a forest. Add forest to --classifiers, or drop it.")
 
 
 def _located(source: Source, as_test: bool = False) -> Source:

@@ -123,9 +123,11 @@ def _select(data: Dataset, rows: Array, method: str, settings: Settings) -> Sele
         (int(n), float(score)) for n, score in getattr(selector, "history_", ()) if np.isfinite(score)
     )
     evaluations = int(selector.n_evaluations_) if hasattr(selector, "n_evaluations_") else None
-    return Selection(
-        tuple(selector.features_), seconds, evaluations, history, getattr(selector, "notes_", ())
+    # In a resumed comparison most searches never began, so that one has no checkpoint is not news.
+    notes = tuple(
+        note for note in getattr(selector, "notes_", ()) if not note.startswith("No checkpoint matches")
     )
+    return Selection(tuple(selector.features_), seconds, evaluations, history, notes)
 
 
 def _reason(error: Exception) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from netwinnow.errors import InputError, choose
 from netwinnow.files import PathLike
 from netwinnow.specs import check_count
+from netwinnow.tasks import on_cluster
 from netwinnow.workflows.provenance import versions
 from netwinnow.workflows.reproduce import fahad, malviya, rufai, syarif, tama
 from netwinnow.workflows.reproduce.lab import Lab, Row
@@ -36,6 +37,7 @@ def reproduce(
     rows: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Reproduction:
     """Rerun a paper's experiment. Nothing is tuned toward its figures.
 
@@ -43,6 +45,7 @@ def reproduce(
         paper: syarif, malviya, tama, rufai or fahad.
         data: A folder with the data, in it or up to two levels below. Without it the data is downloaded.
         rows: Use at most this many rows of each file, for a quick look.
+        cluster: A Dask scheduler's address, or "local".
     """
     study = choose("paper", str(paper).lower(), PAPERS)
     check_count("The seed", seed, least=0)
@@ -51,7 +54,8 @@ def reproduce(
     if data is not None and not Path(data).is_dir():
         raise InputError(f"{data} is not a folder. Give the folder that holds the data, or leave --data out.")
     lab = Lab(None if data is None else Path(data), rows, seed, jobs)
-    found = tuple(study.rerun(lab))
+    with on_cluster(cluster):
+        found = tuple(study.rerun(lab))
     sampled = [f"A quick look at {rows:,} rows a file at most, not the full experiment."] if rows else []
     options = [
         f"--{name}={value}" for name, value in (("data", data), ("rows", rows), ("seed", seed)) if value

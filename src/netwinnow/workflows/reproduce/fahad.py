@@ -47,6 +47,7 @@ def rerun(lab: Lab) -> Iterator[Row]:
             for discretize in (False, True)
         )
         claims += _claims(name, plain, binned)
+        lab.notes.append(f"{name}: on all rows GOA selects {', '.join(plain['goa', _FOREST].features)}.")
         details += [_details(name, method, plain, binned) for method in methods]
     yield from (*claims, *details)
 

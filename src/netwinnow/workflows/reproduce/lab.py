@@ -127,6 +127,13 @@ class Lab:
     ) -> "BothWays":
         methods, classifiers = list(methods), list(classifiers)
         inside = self.compare(data, methods, classifiers, **options)
+        if all(
+            len({s.features for s in (own.whole, *own.folds) if s}) == 1 for own in inside.selections.values()
+        ):
+            self.notes.append(
+                f"{', '.join(methods)} selects the same in every fold, so both protocols agree."
+            )
+            return BothWays(inside, inside, {method: method for method in methods})
         fixed = {method: as_method(inside[method, classifiers[0]].features) for method in methods}
         return BothWays(inside, self.compare(data, fixed.values(), classifiers), fixed)
 
