@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import netwinnow as nw
 from netwinnow import progress
 from netwinnow.data.labels import Labels
+from netwinnow.data.table import Table
 from netwinnow.report.as_json import to_json
 from netwinnow.workflows import compare_work
 from netwinnow.workflows.compare_settings import CompareSettings, split_specs
@@ -229,7 +230,7 @@ def test_stored_work_is_used_only_for_the_same_data_and_settings(flows, tmp_path
         return nw.compare(data, **(options | changes)).reused
 
     assert (reused(), reused(jobs=1, alpha=0.01), reused(resume=False)) == (0, 3, 0)
-    edited = replace(flows, X=flows.X.with_columns(pl.col("duration").reverse()))
+    edited = replace(flows, table=Table.from_frame(flows.X.with_columns(pl.col("duration").reverse())))
     assert reused(edited) == reused(seed=1) == reused(discretize=True) == reused(test=edited) == 0
     for content, message in (('{"format_version": 99}', "version 99"), ('{"format', "damaged")):
         for path in tmp_path.rglob("*.json"):

@@ -8,6 +8,7 @@ import polars as pl
 
 from netwinnow.arrays import Array, Ints
 from netwinnow.data.cells import NUMBER_GAPS
+from netwinnow.data.decimals import WORTH_PACKING, Stored, packed, unpacked
 from netwinnow.data.names import tidy
 from netwinnow.data.table import number_as_category
 
@@ -43,7 +44,7 @@ class Column:
 
     def __init__(self, name: str, kind: Kind | None = None) -> None:
         self.name, self.kind, self.length = name, kind, 0
-        self._numbers, self._codes = _Buffer(np.float32("nan")), _Buffer(np.int8(0))
+        self._numbers, self._codes = _Numbers(), _Buffer(np.int8(0))
         self._words = pl.Series([""])
         self._recent = pl.Enum([])  # the last of the words
 
@@ -161,6 +162,30 @@ class _Buffer:
         elif self.filled < length and self.filled:
             self.put(self.filled, np.full(length - self.filled, self._blank))
         return self._values[:length]
+
+
+class _Numbers:
+    """A buffer that packs away its rows whenever many of them take eight bytes each."""
+
+    def __init__(self) -> None:
+        self._packed: list[Stored] = []
+        self._first, self._rest = 0, _Buffer(np.float32("nan"))
+        self.expected = 0
+
+    @property
+    def filled(self) -> int:
+        return self._first + self._rest.filled
+
+    def put(self, start: int, values: Array) -> None:
+        self._rest.expected = self.expected - self._first
+        self._rest.put(start - self._first, values)
+        if self._rest.filled >= WORTH_PACKING and (rest := self._rest.upto(self._rest.filled)).itemsize == 8:
+            self._packed.append(packed(rest.copy()))
+            self._first, self._rest = self.filled, _Buffer(np.float32("nan"))
+
+    def upto(self, length: int) -> Array:
+        rest = self._rest.upto(length - self._first)
+        return np.concatenate([*map(unpacked, self._packed), rest]) if self._packed else rest
 
 
 def narrowest(values: Array) -> np.dtype[np.generic]:

@@ -1,5 +1,6 @@
 """Labelled traffic, with what is known about where it came from."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Literal
@@ -28,7 +29,7 @@ class Dataset:
     """`X` and `y` go straight into scikit-learn.
 
     Attributes:
-        X: The features, each in the narrowest type that loses nothing.
+        table: The features, each in the narrowest form that loses nothing. `X` is made of it when asked for.
         labels: The target's classes, in compact form. For `binary` they are "attack" and "normal".
         label: The column that the classes came from.
         classes: Rows for each value of that column, as the file spells it.
@@ -43,7 +44,7 @@ class Dataset:
         notes: What the reader decided on the user's behalf.
     """
 
-    X: pl.DataFrame
+    table: Table
     labels: Labels
     label: str
     target: Target
@@ -63,7 +64,9 @@ class Dataset:
         return len(self.labels)
 
     def __repr__(self) -> str:
-        return f"<Dataset: {len(self):,} rows, {self.X.width} features, {len(self.labels.names)} classes>"
+        return (
+            f"<Dataset: {len(self):,} rows, {len(self.features)} features, {len(self.labels.names)} classes>"
+        )
 
     def __getstate__(self) -> dict[str, object]:
         """Without what is cached, which would send the columns to a worker twice."""
@@ -86,14 +89,25 @@ class Dataset:
         return ~self.labels.among(self.benign)
 
     @cached_property
-    def table(self) -> Table:
-        return Table.from_frame(self.X)
+    def X(self) -> pl.DataFrame:
+        return self.table.to_frame()
+
+    @property
+    def features(self) -> list[str]:
+        return self.table.names
+
+    def columns(self, features: Iterable[str]) -> Table:
+        position = {name: column for column, name in enumerate(self.features)}
+        return self.table.select(position[name] for name in features)
+
+    def without(self, features: Collection[str]) -> "Dataset":
+        return replace(self, table=self.columns(name for name in self.features if name not in features))
 
     def take(self, rows: Array) -> "Dataset":
         """A copy with only the rows at these positions. `classes` still describes the files."""
         return replace(
             self,
-            X=self.X[rows],
+            table=self.table.gather(rows),
             labels=self.labels.take(rows).present(),
             families=None if self.families is None else self.families.take(rows).present(),
             groups=None if self.groups is None else self.groups.take(rows).present(),

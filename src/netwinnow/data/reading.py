@@ -1,6 +1,6 @@
 """From files or frames to a Dataset."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -10,6 +10,7 @@ import polars as pl
 from netwinnow.data import leaks, targets
 from netwinnow.data.columns import Coded
 from netwinnow.data.dataset import Dataset, Origin, Target
+from netwinnow.data.decimals import Stored
 from netwinnow.data.gathering import RawTable, gather
 from netwinnow.data.gathering import Source as Source
 from netwinnow.data.labels import Labels
@@ -18,12 +19,13 @@ from netwinnow.data.names import match_names, name_key
 from netwinnow.data.screening import (
     as_time,
     check_all_files_have,
+    compact,
     plain_reason,
     row_times,
     screen,
     settler_for,
 )
-from netwinnow.data.table import Feature, Schema
+from netwinnow.data.table import Feature, Schema, Table
 from netwinnow.data.targets import Classes, class_key, plain_name
 from netwinnow.errors import InputError, choose, listing
 from netwinnow.specs import parse_spec
@@ -79,8 +81,8 @@ def read(
 
 def read_like(source: Source, training: Dataset) -> Dataset:
     """Read test data with the features, types, spellings, label and target of `training`."""
-    table = gather(source, skip=_identifiers_but([*training.X.columns, training.label]))
-    layout, found = named_layout(table.columns), _locate(table, training.X.columns)
+    table = gather(source, skip=_identifiers_but([*training.features, training.label]))
+    layout, found = named_layout(table.columns), _locate(table, training.features)
     label = match_names([training.label], table.columns).get(training.label) or targets.find_label(
         table, layout, None
     )
@@ -88,7 +90,7 @@ def read_like(source: Source, training: Dataset) -> Dataset:
     spelled = targets.read_classes(table, label, layout, list(training.classes))
     layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
     classes = _classes_like(spelled.rename(plain_name), training, table, label, layout)
-    features = _conform(table, layout, training.table.schema, found)
+    features = list(map(compact, _conform(table, layout, training.table.schema, found)))
     others = [name for name in table.columns if name != label and name not in found.values()]
     reasons = {
         name: plain_reason(table.columns[name], table, layout) or "not a feature of the training data"
@@ -145,7 +147,7 @@ def read_features(
     wanted = {name_key(feature.name) for feature in schema}
     table = gather(source, skip=lambda name: name_key(name) not in wanted)
     found = _locate(table, [feature.name for feature in schema])
-    frame = pl.DataFrame(_conform(table, named_layout(table.columns), schema, found))
+    frame = pl.DataFrame(list(_conform(table, named_layout(table.columns), schema, found)))
     for text in table.notes:
         note(text)
     return frame
@@ -172,7 +174,7 @@ def _locate(table: RawTable, names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _conform(table: RawTable, layout: Layout, schema: Schema, found: dict[str, str]) -> list[pl.Series]:
+def _conform(table: RawTable, layout: Layout, schema: Schema, found: dict[str, str]) -> Iterator[pl.Series]:
     settler = settler_for(table, layout)
 
     def conformed(feature: Feature) -> pl.Series:
@@ -182,7 +184,7 @@ def _conform(table: RawTable, layout: Layout, schema: Schema, found: dict[str, s
         is_time = "time" in (leaks.by_name(column.name), leaks.by_words(column))
         return as_time(column, table, layout) if is_time else settler.numbers(column)
 
-    return [conformed(feature).alias(feature.name) for feature in schema]
+    return (conformed(feature).alias(feature.name) for feature in schema)
 
 
 def _assemble(
@@ -192,7 +194,7 @@ def _assemble(
     spelled: Labels,
     classes: Classes,
     target: Target | None,
-    features: list[pl.Series],
+    features: list[tuple[Feature, Stored]],
     reasons: dict[str, str],
 ) -> Dataset:
     classes = targets.with_other_labels(
@@ -204,9 +206,9 @@ def _assemble(
     groups = None
     if len({part.name for part in table.parts}) > 1:
         groups = _groups(Coded(table.part_of_rows(), [part.name for part in table.parts]))
-    X = pl.DataFrame(features)
+    kept = {feature.name for feature, _ in features}
     return Dataset(
-        X=X,
+        table=Table.from_columns(features),
         labels=labels,
         label=label,
         target=target,
@@ -217,7 +219,7 @@ def _assemble(
         groups=groups,
         time=time,
         origin=_origin(table, layout),
-        excluded={name: leaks.REASONS.get(why, why) for name, why in reasons.items() if name not in X.schema},
+        excluded={name: leaks.REASONS.get(why, why) for name, why in reasons.items() if name not in kept},
         sources=table.sources,
         notes=tuple(table.notes),
     )

@@ -9,10 +9,12 @@ import polars as pl
 from netwinnow.arrays import Floats
 from netwinnow.data import leaks, times
 from netwinnow.data.columns import Column
+from netwinnow.data.decimals import Stored, packed
 from netwinnow.data.gathering import RawTable
 from netwinnow.data.layouts import Layout
 from netwinnow.data.names import name_key, name_words
 from netwinnow.data.settling import Settler
+from netwinnow.data.table import Feature, encode_series
 from netwinnow.data.targets import Classes
 from netwinnow.errors import InputError, listing
 
@@ -25,7 +27,7 @@ class Screened:
             The allowed ones are among `features` too.
     """
 
-    features: list[pl.Series] = field(default_factory=list)
+    features: list[tuple[Feature, Stored]] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
 
 
@@ -51,9 +53,14 @@ def screen(
         if reason is None or name in allowed:
             if series is None:
                 series = as_time(column, table, layout) if reason == "time" else settler.settle(column)
-            screened.features.append(series)
-    check_all_files_have(table, [series.name for series in screened.features if series.name not in allowed])
+            screened.features.append(compact(series))
+    check_all_files_have(table, [own.name for own, _ in screened.features if own.name not in allowed])
     return screened
+
+
+def compact(series: pl.Series) -> tuple[Feature, Stored]:
+    feature, values = encode_series(series)
+    return feature, packed(values)
 
 
 def plain_reason(column: Column, table: RawTable, layout: Layout) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from netwinnow.arrays import Array, Floats, UInt64s
+from netwinnow.data.decimals import Stored, unpacked
 from netwinnow.data.hashing import group_keys, mix_column
 from netwinnow.errors import InputError, listing
 
@@ -30,7 +31,7 @@ class Table:
     """
 
     schema: Schema
-    columns: tuple[Array, ...]
+    columns: tuple[Stored, ...]
     rows: Array | None = None
 
     @classmethod
@@ -38,7 +39,7 @@ class Table:
         return cls.from_columns(encode_series(series) for series in frame)
 
     @classmethod
-    def from_columns(cls, encoded: Iterable[tuple[Feature, Array]]) -> "Table":
+    def from_columns(cls, encoded: Iterable[tuple[Feature, Stored]]) -> "Table":
         pairs = list(encoded)
         return cls(tuple(feature for feature, _ in pairs), tuple(column for _, column in pairs))
 
@@ -57,13 +58,30 @@ class Table:
             return replace(self, columns=tuple(column[rows] for column in self.columns))
         return replace(self, rows=rows)
 
+    def gather(self, rows: Array) -> "Table":
+        """As `take`, but a copy, which does not keep the other rows alive."""
+        chosen = rows if self.rows is None else self.rows[rows]
+        return Table(self.schema, tuple(column[chosen] for column in self.columns))
+
+    def to_frame(self) -> pl.DataFrame:
+        def series(column: int, feature: Feature) -> pl.Series:
+            if feature.categories is None:
+                return pl.Series(feature.name, self.stored(column))
+            words = pl.Series(feature.name, [*feature.categories, None], pl.Enum(feature.categories))
+            return words.gather(self.stored(column))  # the code -1 takes the last
+
+        return pl.DataFrame([series(column, feature) for column, feature in enumerate(self.schema)])
+
     def select(self, columns: Iterable[int]) -> "Table":
         chosen = Table.from_columns((self.schema[column], self.columns[column]) for column in columns)
         return replace(chosen, rows=self.rows)
 
     def stored(self, column: int) -> Array:
-        """One column's chosen rows, in the stored dtype."""
-        return self.columns[column] if self.rows is None else self.columns[column].take(self.rows)
+        """One column's chosen rows, in the narrowest dtype that holds its values."""
+        whole = self.columns[column]
+        if self.rows is None:
+            return unpacked(whole)
+        return whole.take(self.rows) if isinstance(whole, np.ndarray) else whole[self.rows].unpack()
 
     def values(self, column: int) -> Floats:
         """One column as a new float64 array, with NaN for gaps. Categories appear as their codes."""
@@ -135,9 +153,10 @@ def _code_type(categories: Sequence[str]) -> np.dtype[np.generic]:
     return np.min_scalar_type(-len(categories) - 1)
 
 
-def _recode(column: Array, given: Feature, wanted: Feature) -> Array:
+def _recode(stored: Stored, given: Feature, wanted: Feature) -> Stored:
     if given == wanted:
-        return column
+        return stored
+    column = unpacked(stored)
     if given.categories is None:  # a file in which this text column happens to hold only numbers
         numbers, column = np.unique(column, return_inverse=True)
         categories = tuple("" if np.isnan(number) else number_as_category(number) for number in numbers)

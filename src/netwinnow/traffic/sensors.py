@@ -85,29 +85,29 @@ def for_sensor(data: Dataset, sensor: str | None) -> Dataset:
     if sensor is None:
         if origin.layout != FLOWS_LAYOUT or origin.units:
             return data
-        units = {name: FEATURES[name].unit for name in data.X.columns if name in FEATURES}
+        units = {name: FEATURES[name].unit for name in data.features if name in FEATURES}
         return replace(data, origin=replace(origin, units=units))
     known = translatable(origin, features_from(choose("sensor", sensor, MEASURED)))
     reasons = {}
-    for name in () if logged_by(origin) == sensor else data.X.columns:
+    for name in () if logged_by(origin) == sensor else data.features:
         if name not in known:
             reasons[name] = _NOT_COMPUTED.format(sensor)
         elif name in rough_features(origin):
             reasons[name] = _KDD_ORDER
     reasons = {name: why for name, why in reasons.items() if name not in data.allowed}
-    if len(reasons) == data.X.width:
+    if len(reasons) == len(data.features):
         raise InputError(
             f"The sensor {sensor} computes none of this data's features in the same way. "
             "Make a table from your own traffic with `netwinnow flows`, and train on that."
         )
-    X = data.X.drop(*reasons)
-    origin = replace(origin, units={name: known[name].unit for name in X.columns if name in known})
+    kept = data.without(reasons)
+    origin = replace(origin, units={name: known[name].unit for name in kept.features if name in known})
     if origin.sensor is None:
         origin = replace(origin, sensor=sensor, settings=vars(Timeouts()) if sensor == PACKETS else {})
-    note = f"The sensor {sensor} leaves {X.width} of {data.X.width} features."
+    note = f"The sensor {sensor} leaves {len(kept.features)} of {len(data.features)} features."
     if origin.layout is None:
         note += " They were matched by name alone, so check their meaning and units."
-    return replace(data, X=X, origin=origin, excluded=data.excluded | reasons, notes=(*data.notes, note))
+    return replace(kept, origin=origin, excluded=data.excluded | reasons, notes=(*data.notes, note))
 
 
 def limiting_sensor(data: Dataset) -> str | None:

@@ -108,8 +108,8 @@ def _tally(labels: Labels) -> dict[str, int]:
 
 def _column_faults(table: Table) -> tuple[dict[str, int], dict[str, int], list[str]]:
     gaps, infinities, constant = {}, {}, []
-    for feature, column in zip(table.schema, table.columns, strict=True):
-        missing = 0
+    for place, feature in enumerate(table.schema):
+        column, missing = table.stored(place), 0
         if feature.categories is not None:
             missing = int(np.count_nonzero(column < 0))
         elif column.dtype.kind == "f" and not np.isfinite(column).all():
@@ -125,13 +125,14 @@ def _column_faults(table: Table) -> tuple[dict[str, int], dict[str, int], list[s
 
 def _equal_columns(table: Table, constant: set[str]) -> list[list[str]]:
     groups: dict[object, list[list[int]]] = {}
-    for place, (feature, column) in enumerate(zip(table.schema, table.columns, strict=True)):
+    for place, feature in enumerate(table.schema):
         if feature.name in constant:
             continue
+        column = table.stored(place)
         # A sample sorts the columns cheaply; the count of zeros parts those that are nearly all zeros.
         sample = np.nan_to_num(column[:: 1 + len(column) // 1000].astype(np.float64) + 0.0)
         alike = groups.setdefault((feature.categories, sample.tobytes(), np.count_nonzero(column)), [])
-        same = (own for own in alike if np.array_equal(table.columns[own[0]], column, equal_nan=True))
+        same = (own for own in alike if np.array_equal(table.stored(own[0]), column, equal_nan=True))
         if (group := next(same, None)) is None:
             alike.append([place])
         else:
@@ -183,4 +184,4 @@ def _shifts(training: Table, test: Table) -> dict[str, float]:
 
 def _sample(table: Table, size: int, rng: np.random.Generator) -> Table:
     rows = np.sort(rng.choice(len(table), min(size, len(table)), replace=False))
-    return Table(table.schema, tuple(column[rows] for column in table.columns))
+    return table.gather(rows)

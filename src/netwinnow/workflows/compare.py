@@ -177,14 +177,14 @@ def _located(source: Source, as_test: bool = False) -> Source:
 
 
 def _prepare(data: Dataset, test: Dataset | None, settings: CompareSettings) -> Ground:
-    Constraints.of(data.X.columns, settings.max_features, settings.keep, settings.drop)
+    Constraints.of(data.features, settings.max_features, settings.keep, settings.drop)
     protocol = (plan_past_only if settings.past_only else plan_folds)(data, settings)
     if settings.judged_metric in TWO_CLASS_METRICS and len(data.labels.names) > 2:
         raise InputError(
             f"{settings.judged_metric} needs two classes, and there are {len(data.labels.names)}. "
             "Choose another with --judge-by, or use --target binary."
         )
-    table = data.table.select(map(data.X.columns.index, baseline_features(data, settings)))
+    table = data.columns(baseline_features(data, settings))
     return Ground(
         data, protocol, table.row_hashes(), None if test is None else held_out_test(test, data, table)
     )

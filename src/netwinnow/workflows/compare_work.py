@@ -150,7 +150,9 @@ def complete_all(
             yield from task_map(partial(complete, classifiers=classifiers, settings=settings), ground, tasks)
             return
     cores, abandoned = thread_count(settings.jobs), threading.Event()
-    at_once = max(1, min(cores, len(tasks), _VALUES_AT_ONCE // (len(ground.data) * ground.data.X.width)))
+    at_once = max(
+        1, min(cores, len(tasks), _VALUES_AT_ONCE // (len(ground.data) * len(ground.data.features)))
+    )
     own_settings = replace(settings, jobs=cores // at_once)
 
     def check(*_: object) -> None:

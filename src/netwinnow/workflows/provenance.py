@@ -28,7 +28,7 @@ class DataSummary:
     @classmethod
     def of(cls, data: Dataset) -> "DataSummary":
         classes = dict(zip(data.labels.names.tolist(), data.labels.counts().tolist(), strict=True))
-        features = tuple(data.X.columns)
+        features = tuple(data.features)
         return cls(
             data.sources,
             len(data),

@@ -1,6 +1,6 @@
 """The main job: select features, train a detector, and say honestly how well it does."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from netwinnow.classifiers.registry import make_classifier
@@ -114,12 +114,10 @@ def run(
     data = for_sensor(data if isinstance(data, Dataset) else read(data), sensor)
     _check_memory(data, settings)
     protocol, everything = plan_folds(data, settings), baseline_features(data, settings)
-    undropped = (
-        replace(data, X=data.X.drop(settings.drop, strict=False)) if settings.drop and everything else data
-    )
+    undropped = data.without(settings.drop) if everything else data
     if test is not None and not isinstance(test, Dataset):
         test = read_like(test, undropped)
-    baseline = data.table.select(map(data.X.columns.index, everything))
+    baseline = data.columns(everything)
     test_rows = None if test is None else held_out_test(test, data, baseline)
     audited = audit(undropped, test)
     armourer = Armourer(data, classifier, settings, false_alarms)
@@ -185,7 +183,7 @@ def run(
 def _check_memory(data: Dataset, settings: Settings) -> None:
     """A floor, as measured with the forest: what each row takes in folds and scores, and one shard in bins."""
     by_row = 80 + 30 * settings.repeats + 2 * len(data.labels.names)
-    needed = len(data) * by_row + min(len(data), 1_000_000) * 2 * data.X.width
+    needed = len(data) * by_row + min(len(data), 1_000_000) * 2 * len(data.features)
     check_memory(
         needed,
         f"A run on {len(data):,} rows",

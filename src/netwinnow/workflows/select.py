@@ -74,7 +74,7 @@ def select(data: Dataset | Source, method: str = "auto", **options: Any) -> Sele
     is_whole_goa = isinstance(selector, GOASelector) and not stopped
     return SelectResult(
         features=selector.features_,
-        n_all_features=data.X.width,
+        n_all_features=len(data.features),
         score=score,
         score_name=score_name,
         evaluations=getattr(selector, "n_evaluations_", 1),
@@ -94,7 +94,7 @@ def select(data: Dataset | Source, method: str = "auto", **options: Any) -> Sele
 
 def reduced_table(data: Dataset, features: list[str], discretize: bool = False) -> pl.DataFrame:
     """The features, optionally as MDL intervals, and last the target's classes."""
-    frame = data.X.select(data.X.get_column(name) for name in features)
+    frame = data.columns(features).to_frame()
     if discretize:
         frame = MDLDiscretizer(encode="interval").fit_transform(frame, data.labels)
     classes = pl.Series(data.label, data.labels.names.tolist()).cast(pl.String)

@@ -40,7 +40,7 @@ def fit_selector(data: Dataset, rows: Array | slice, method: str, settings: Sele
 
 def baseline_features(data: Dataset, settings: SelectionSettings) -> list[str]:
     """What "all features" means: all but those that the user dropped."""
-    return [name for name in data.X.columns if name not in settings.drop]
+    return [name for name in data.features if name not in settings.drop]
 
 
 def is_forest(classifier: str) -> bool:
@@ -50,7 +50,7 @@ def is_forest(classifier: str) -> bool:
 def train(
     data: Dataset, rows: Array | slice, features: list[str], classifier: str, settings: Settings
 ) -> Trained:
-    table = data.table.take(rows).select(map(data.X.columns.index, features))
+    table = data.columns(features).take(rows)
     labels = data.labels.take(rows)
     if settings.tune and is_forest(classifier):
         classifier = "tuned-" + classifier.strip().removeprefix("tuned-")

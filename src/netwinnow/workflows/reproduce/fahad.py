@@ -34,7 +34,9 @@ class Setting(NamedTuple):
 def rerun(lab: Lab) -> Iterator[Row]:
     claims, details = [], []
     for name, data in _moore(lab) or _stand_ins(lab):
-        k = min(max(10, data.X.width // 4), data.X.width)  # as many as a ranker votes for within GOA
+        k = min(
+            max(10, len(data.features) // 4), len(data.features)
+        )  # as many as a ranker votes for within GOA
         methods = [
             "goa",
             *BASELINES,
