@@ -17,7 +17,7 @@ from benchmarks.harness import DATA, JOBS, Comparison, timed
 from netwinnow.data.writing import write_frame
 
 KDD = DATA / "nsl-kdd/KDDTrain+.arff"
-BEST_FIRST = nw.SubsetSelector(locally_predictive=False, n_jobs=JOBS)  # the peers do not take that step either
+BEST_FIRST = nw.SubsetSelector(locally_predictive=False, n_jobs=JOBS)  # nor do the peers take that step
 
 
 def wide_table():
