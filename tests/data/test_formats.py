@@ -105,6 +105,9 @@ def far_corner():
         (gzip.compress(b"a," + b"x" * limits.MAX_LINE_BYTES, 1), "line longer than the limit"),
         (b"n,label\n" + b"".join(b"1,c%d\n" % n for n in range(1001)), "limit is 1,000 classes"),
         (far_corner(), "expands"),
+        (FORMS["gz"][:10] + b"\xff" * 40, "damaged"),
+        (b'[{"a": 1},\n{"a" 2}]', "breaks in line 2"),
+        (b"".join(b'{"k%d":1}\n' % (n % 2000) for n in range(20_000)), "too few keys in common"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

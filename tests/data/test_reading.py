@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -328,3 +329,9 @@ def test_an_output_never_replaces_a_file_of_an_input_folder(cli, save):
     path = save(TRAINING, "days/1.csv")
     assert "would be replaced" in cli("select", path.parent, "--method", "all", "--write", path).err
     assert path.read_text() == TRAINING
+
+
+def test_nsl_kdd_as_pandas_saves_it_still_loses_its_difficulty(shared, save):
+    saved = pd.read_csv(shared / "data/nsl-kdd/KDDTest+.txt", header=None, nrows=200).to_csv()
+    data = nw.read(save(saved))
+    assert (data.X.shape, list(data.excluded)) == ((200, 41), ["Unnamed: 0", "difficulty"])

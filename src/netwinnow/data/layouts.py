@@ -80,7 +80,14 @@ def known_features() -> frozenset[str]:
 
 
 def headerless_names(first_row: Sequence[str]) -> list[str] | None:
-    """The column names of a known file whose first row holds values. It may lack the label."""
+    """The column names of a known file whose first row holds values. It may lack the label, or have an index."""
+    if names := _names_by_width(first_row):
+        return names
+    names = _names_by_width(first_row[1:]) if len(first_row) > 1 and first_row[0].strip().isdigit() else None
+    return ["", *names] if names else None
+
+
+def _names_by_width(first_row: Sequence[str]) -> list[str] | None:
     cells = [fold(cell).strip("'") for cell in first_row]
     fitting = [
         one for one in layouts().values() if one.headerless and re.match(one.headerless, ",".join(cells))

@@ -35,7 +35,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
     if not filled:
         raise InputError("it is empty")
     for place in filled[:2]:
-        numbered = place == filled[0] or all(cell.strip().isdigit() for cell in rows[filled[0]])
+        numbered = place == filled[0] or "".join(rows[filled[0]]).replace(" ", "").isdigit()
         if numbered and (names := headerless_names(rows[place])):
             return Header(names, place)
     width = usual_width([rows[place] for place in filled])[0]
