@@ -1,11 +1,13 @@
 """Timing beside a peer. A benchmark is a module here whose `measure()` yields Comparisons."""
 
 import os
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -43,3 +45,27 @@ def timed(work: Callable[[], T], repeats: int = 3, warm_up: bool = True) -> tupl
         result = work()
         times.append(perf_counter() - started)
     return min(times), result
+
+
+class Finished(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+# A process inherits its parent's peak memory, so a small one in between starts and measures the command.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
+
+
+def run_process(*command: object, env: dict[str, str] | None = None) -> Finished:
+    """The time and, on Linux, the peak memory of a command."""
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True, env=env
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return Finished(*map(float, done.stdout.split()))

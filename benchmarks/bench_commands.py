@@ -1,0 +1,76 @@
+"""Every table command from file to answer, as a process and as a warm Python call, beside `peer_jobs`.
+
+The four inputs are generated, and no setting was chosen on them.
+"""
+
+import sys
+import warnings
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+import netwinnow as nw
+from benchmarks import peer_jobs
+from benchmarks.harness import Comparison, run_process, timed
+
+NETWINNOW = (sys.executable, "-m", "netwinnow")
+SHAPES = {  # rows, columns, classes
+    "small": (3000, 30, 2),
+    "large": (200_000, 40, 4),
+    "wide": (8000, 1000, 3),
+    "many-class": (30_000, 40, 40),
+}
+
+
+def flow_like(rows, columns, classes, seed=7):
+    """Heavy-tailed counts and rates. Each attack class stands out in two of the first ten columns."""
+    rng = np.random.default_rng(seed)
+    y = np.where(rng.random(rows) < 0.5, 0, rng.integers(1, classes, rows))
+    shifts = np.zeros((classes, columns))
+    for shift in shifts[1:]:
+        shift[rng.choice(10, 2, replace=False)] = rng.choice([-9, -5, 5, 9], 2)
+    levels = rng.normal(size=(rows, columns)) + shifts[y]
+    frame = {
+        f"f{i}": np.exp(6 + level / 2).astype(int) if i % 2 else (1 / (1 + np.exp(-level / 4))).round(2)
+        for i, level in enumerate(levels.T)
+    }
+    label = np.where(y == 0, "normal", np.char.add("attack ", y.astype(str)))
+    return pl.DataFrame(frame | {"f11": rng.choice(["tcp", "udp", "icmp"], rows), "label": label})
+
+
+def jobs(path, out):
+    """For each command: its arguments, and the same in Python."""
+    read, labelled = partial(nw.read, path, target="label"), (path, "--target", "label")
+    cells = {"methods": "info-gain:10", "classifiers": "naive-bayes,c45"}
+    return {
+        "inspect": (labelled, lambda: nw.audit(read())),
+        "rank": (labelled, lambda: nw.rank(read())),
+        "select": (labelled, lambda: nw.select(read())),
+        "run": ((*labelled, "--out", out), lambda: nw.run(read())),
+        "compare": (
+            (*labelled, "--out", f"{out}-compare", *(f"--{key}={value}" for key, value in cells.items())),
+            lambda: nw.compare(read(), **cells),
+        ),
+        "detect": ((out / "model.nwm", path), lambda: nw.detect(out / "model.nwm", path)),
+    }
+
+
+def measure():
+    warnings.simplefilter("ignore")
+    with TemporaryDirectory() as folder:
+        for shape, size in SHAPES.items():
+            path = Path(folder, f"{shape}.csv")
+            flow_like(*size).write_csv(path)
+            for job, (arguments, call) in jobs(path, Path(folder, shape)).items():
+                is_first = shape == "small"  # which compiles, imports and starts the peer's workers
+                seconds, result = timed(call, 1, warm_up=is_first)
+                peer_seconds, theirs = timed(partial(getattr(peer_jobs, job), path), 1, warm_up=is_first)
+                quality = f"accuracy {result.cv.accuracy:.2%} and {theirs[0]:.2%}" if job == "run" else ""
+                yield Comparison(f"{job}, {shape}, Python", seconds, "notebook", peer_seconds, 2, quality)
+                ours = run_process(*NETWINNOW, job, *arguments)
+                peer = run_process(sys.executable, "-m", "benchmarks.peer_jobs", job, path)
+                memory = f"peak {ours.megabytes:,.0f} and {peer.megabytes:,.0f} MB"
+                yield Comparison(f"{job}, {shape}, command", ours.seconds, "script", peer.seconds, 2, memory)

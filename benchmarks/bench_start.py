@@ -1,0 +1,25 @@
+"""What a user waits for: help, the demo with and without compiling, and the main job."""
+
+import os
+from tempfile import TemporaryDirectory
+
+from benchmarks.bench_commands import NETWINNOW
+from benchmarks.harness import DATA, Comparison, run_process
+
+
+def measure():
+    train, test = (DATA / f"nsl-kdd/{name}.txt" for name in ("KDDTrain+", "KDDTest+"))
+    with TemporaryDirectory() as folder:
+        fresh = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/compiled"}
+        for what, arguments, guide in (
+            ("`--help`", ["--help"], "0.3 s"),
+            ("First demo, compiling included", ["demo", "--out", folder], "45 s"),
+            ("Next demo", ["demo", "--out", folder], "5 s"),
+            (
+                "`run` on KDDTrain+ with KDDTest+",
+                ["run", train, "--test", test, "--out", folder],
+                "30 s, 1 GB",
+            ),
+        ):
+            done = run_process(*NETWINNOW, *arguments, env=fresh)
+            yield Comparison(what, done.seconds, quality=f"peak {done.megabytes:,.0f} MB; guide {guide}")

@@ -1,0 +1,87 @@
+"""Each command's job as a notebook would do it, with pandas and scikit-learn.
+
+`python -m benchmarks.peer_jobs JOB FILE` runs one as a command. Each imports only what it needs.
+"""
+
+import sys
+
+import pandas as pd
+
+JOBS = 2
+
+
+def _read(path):
+    frame = pd.read_csv(path, engine="pyarrow")
+    y = frame.pop("label").astype("category").cat.codes.to_numpy()
+    for name in frame.select_dtypes(exclude="number"):
+        frame[name] = frame[name].astype("category").cat.codes
+    return frame.to_numpy("float32"), y
+
+
+def _forest():
+    from sklearn.ensemble import RandomForestClassifier
+
+    return RandomForestClassifier(n_jobs=JOBS, random_state=0)
+
+
+def _folds():
+    from sklearn.model_selection import StratifiedKFold
+
+    return StratifiedKFold(5, shuffle=True, random_state=0)
+
+
+def inspect(path):
+    frame = pd.read_csv(path, engine="pyarrow")
+    return frame["label"].value_counts(), frame.isna().sum(), frame.nunique(), frame.duplicated().sum()
+
+
+def rank(path):
+    from sklearn.feature_selection import mutual_info_classif
+
+    return mutual_info_classif(*_read(path), n_jobs=JOBS, random_state=0)
+
+
+def select(path):
+    """The cheapest usual way: one forest's importances. It searches nothing, and tries no other size."""
+    from sklearn.feature_selection import SelectFromModel
+
+    return SelectFromModel(_forest()).fit(*_read(path)).get_support()
+
+
+def run(path):
+    """Selection inside each fold, the all-features baseline, and a saved model."""
+    import joblib
+    from sklearn.feature_selection import SelectFromModel
+    from sklearn.model_selection import cross_val_score
+    from sklearn.pipeline import make_pipeline
+
+    X, y = _read(path)
+    model = make_pipeline(SelectFromModel(_forest()), _forest())
+    scores = [cross_val_score(estimator, X, y, cv=_folds()).mean() for estimator in (model, _forest())]
+    joblib.dump(model.fit(X, y), f"{path}.joblib")
+    return scores
+
+
+def compare(path):
+    from sklearn.feature_selection import SelectKBest
+    from sklearn.model_selection import cross_val_score
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.pipeline import make_pipeline
+    from sklearn.tree import DecisionTreeClassifier
+
+    X, y = _read(path)
+    return [
+        cross_val_score(make_pipeline(SelectKBest(k=k), classifier), X, y, cv=_folds(), n_jobs=JOBS).mean()
+        for k in (10, "all")
+        for classifier in (GaussianNB(), DecisionTreeClassifier(criterion="entropy"))
+    ]
+
+
+def detect(path):
+    import joblib
+
+    return joblib.load(f"{path}.joblib").predict_proba(_read(path)[0])
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](sys.argv[2])
