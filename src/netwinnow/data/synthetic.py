@@ -22,7 +22,7 @@ _SHARES = {
 }
 
 
-def synthetic_flows(rows: int = 8000, seed: int = 0, target: Target | None = None) -> Dataset:
+def synthetic_flows(rows: int = 5000, seed: int = 0, target: Target | None = None) -> Dataset:
     """Flows in which each attack family shows in one or two of the RELEVANT features. The rest is useless."""
     check_count("The seed", seed, least=0)
     rng = np.random.default_rng(seed)
