@@ -1,7 +1,5 @@
 """`python -m benchmarks.unseen_attacks`: NSL-KDD's test files, as the median of five seeds."""
 
-from time import perf_counter
-
 import numpy as np
 
 import netwinnow as nw
@@ -15,9 +13,9 @@ def measure(target, options, seed):
         nw.read(DATA / f"nsl-kdd/{name}.txt", target=target)
         for name in ("KDDTrain+", "KDDTest+", "KDDTest-21")
     )
-    started = perf_counter()
-    result = nw.run(train, test=test, seed=seed, **options)
-    seconds = perf_counter() - started
+    result = nw.run(
+        train, test=test, seed=seed, folds=2, family_folds=0, **options
+    )  # folds do not touch the test
     alerts = result.detector.judge(test.X).alerts
     return {
         "Features": len(result.features),
@@ -28,7 +26,6 @@ def measure(target, options, seed):
         "Seen caught": result.test_families.seen_recall,
         "Unseen caught": result.test_families.unseen_recall,
         "KDDTest-21": np.mean(result.detector.predict(hard.X) == hard.y),
-        "Seconds": seconds,
     }
 
 

@@ -33,6 +33,7 @@ from .selection.redundancy import FCBFNBSelector as FCBFNBSelector
 from .selection.redundancy import FCBFSelector as FCBFSelector
 from .selection.redundancy import MRMRSelector as MRMRSelector
 from .selection.subset import SubsetSelector as SubsetSelector
+from .traffic.sensors import for_sensor as for_sensor
 from .traffic.synthetic import synthetic_capture as synthetic_capture
 from .workflows.audit import audit as audit
 from .workflows.calibrate import calibrate as calibrate

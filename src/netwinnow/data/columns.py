@@ -56,6 +56,9 @@ class Column:
     def has_words(self) -> bool:
         return self._codes.filled > 0
 
+    def bytes_per_row(self) -> int:
+        return self._numbers.itemsize * self.has_numbers + self._codes.itemsize * self.has_words
+
     def put(self, start: int, cells: pl.Series, expected: int = 0) -> None:
         """Add cells from row `start` on, with room for `expected` rows in all. Rows that were skipped are empty."""
         self._numbers.expected = self._codes.expected = expected
@@ -144,6 +147,10 @@ class _Buffer:
         self._blank, self._values = blank, np.empty(0, np.int8)
         self.filled = self.expected = 0
 
+    @property
+    def itemsize(self) -> int:
+        return self._values.itemsize
+
     def put(self, start: int, values: Array) -> None:
         self.upto(start)
         stop, dtype = start + len(values), self._values.dtype
@@ -176,11 +183,15 @@ class _Numbers:
     def filled(self) -> int:
         return self._first + self._rest.filled
 
+    @property
+    def itemsize(self) -> int:
+        return (self._packed[-1] if self._packed else self._rest).itemsize
+
     def put(self, start: int, values: Array) -> None:
         self._rest.expected = self.expected - self._first
         self._rest.put(start - self._first, values)
-        if self._rest.filled >= WORTH_PACKING and (rest := self._rest.upto(self._rest.filled)).itemsize == 8:
-            self._packed.append(packed(rest.copy()))
+        if self._rest.filled >= WORTH_PACKING and self._rest.itemsize == 8:
+            self._packed.append(packed(self._rest.upto(self._rest.filled).copy()))
             self._first, self._rest = self.filled, _Buffer(np.float32("nan"))
 
     def upto(self, length: int) -> Array:

@@ -26,6 +26,10 @@ class Decimals:
     def __getitem__(self, rows: Array | slice) -> "Decimals":
         return replace(self, units=self.units[rows])
 
+    @property
+    def itemsize(self) -> int:
+        return self.units.itemsize
+
     def unpack(self) -> Floats:
         values = self.units / self.scale
         values[self.units == np.iinfo(self.units.dtype).min] = np.nan

@@ -15,6 +15,7 @@ import polars as pl
 from netwinnow import progress
 from netwinnow.arrays import Array, Bools
 from netwinnow.data.columns import Column, Kind
+from netwinnow.data.decimals import WORTH_PACKING
 from netwinnow.data.limits import check_columns
 from netwinnow.data.names import UNNAMED, column_names, match_names
 from netwinnow.data.readers.batch import Batch
@@ -22,6 +23,7 @@ from netwinnow.data.readers.formats import Member, blaming, is_data_file, open_m
 from netwinnow.data.readers.frames import frame_as_batch, is_frame
 from netwinnow.errors import InputError, listing
 from netwinnow.files import PathLike
+from netwinnow.memory import check_memory
 
 Source = PathLike | Sequence[PathLike] | pl.DataFrame | Any  # Any is for a pandas frame
 
@@ -164,6 +166,14 @@ def _add(table: RawTable, batch: Batch, start: int, skip: Callable[[str], bool])
         if not skip(name):
             table.columns[name].put(table.rows, _plain(cells), min(expected, 1 << 25))
     table.rows += rows
+    if table.rows > 2 * WORTH_PACKING:  # by now it shows how compact the columns are
+        to_come = max((table.rows - start) * (1 / (batch.share or 1) - 1), WORTH_PACKING)
+        by_row = sum(column.bytes_per_row() for column in table.columns.values())
+        check_memory(
+            to_come * by_row,
+            "reading it",
+            "Give fewer files or a sample of the rows, or rank and select on Parquet files with --cluster",
+        )
     return names
 
 

@@ -89,6 +89,11 @@ def cautions(result: RunResult) -> list[str]:
         notes.append(
             f"Each of these nearly gives the label away alone: {listing(telling)}. Check that it is no leak."
         )
+    if result.cv.accuracy < result.cv_all_features.accuracy - 0.05:
+        notes.append(
+            "All features do much better on the held-out rows. Try another --method, a higher --max-features, "
+            "or --drop for a feature that holds only in part of the data."
+        )
     if result.test:
         if result.test.accuracy < result.cv.accuracy - 0.03:
             notes.append(
