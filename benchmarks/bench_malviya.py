@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import polars as pl
 
 import netwinnow as nw
 from benchmarks import weka
@@ -16,6 +17,8 @@ from benchmarks.harness import DATA, JOBS, Comparison, timed
 from netwinnow.data.writing import write_frame
 from netwinnow.workflows.reproduce import malviya
 from netwinnow.workflows.reproduce.lab import Lab, as_method
+
+FLAGS = ["land", "logged_in", "is_host_login", "is_guest_login"]  # nominal in the published ARFF
 
 
 def our_table(data):
@@ -30,7 +33,7 @@ def our_table(data):
 def wekas_table(data):
     with TemporaryDirectory() as folder:
         path = Path(folder, "sample.arff")
-        write_frame(data.X.with_columns(label=data.y), path)
+        write_frame(data.X.with_columns(pl.col(FLAGS).cast(pl.String), label=data.y), path)
         command = ["java", "-Xmx4g", "-cp", weka.JAR, Path(__file__).with_name("MalviyaTable.java"), path]
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
 

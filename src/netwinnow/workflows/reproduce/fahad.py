@@ -7,7 +7,7 @@ from typing import NamedTuple
 from netwinnow.data.dataset import Dataset
 from netwinnow.selection.goa import FUSED
 from netwinnow.workflows.compare import Comparison
-from netwinnow.workflows.reproduce.lab import Lab, Row, cv, work_seconds
+from netwinnow.workflows.reproduce.lab import Lab, Row, as_method, cv, work_seconds
 
 TITLE = "Fahad, Tari, Khalil, Almalawi and Zomaya: the global optimisation approach (GOA)"
 
@@ -15,10 +15,11 @@ ROWS_A_FILE, RANDOM_FOLDS = 10_000, 3
 NOTES = (
     "Only the paper's introduction was available, so GOA, FCBF-NB and BNN are our reading, and the three claims "
     "are its only figures.",
-    f"Each period or site is held out in turn, and every method selects from the others alone. A file gives a "
+    "Each period or site is held out in turn, and every method selects from the others alone. A file gives a "
     f"seeded sample of up to {ROWS_A_FILE:,} rows.",
     "Features and efficiency are set against the mean of FCBF-NB and BNN. Efficiency is the time saved in "
-    "fitting a forest and predicting, and varies with the machine. The 96% names no metric; we take accuracy.",
+    "fitting a forest and predicting on one core, with the features selected on all rows. The 96% names no "
+    "metric; we take accuracy.",
     "Measured is a forest's accuracy, and discretised the same on MDL bins.",
 )
 
@@ -48,7 +49,7 @@ def rerun(lab: Lab) -> Iterator[Row]:
             lab.compare(data, methods, (_FOREST, _BAYES), discretize=discretize, **split)
             for discretize in (False, True)
         )
-        claims += _claims(name, plain, binned)
+        claims += _claims(lab, Setting(name, data), plain, binned)
         lab.notes.append(f"{name}: on all rows GOA selects {', '.join(plain['goa', _FOREST].features)}.")
         details += [_details(name, method, plain, binned) for method in methods]
     yield from (*claims, *details)
@@ -80,7 +81,7 @@ def _stand_ins(lab: Lab) -> list[Setting]:
         settings.append(Setting("RT-IoT2022", data))
         used.append(f"RT-IoT2022's distinct rows, in {RANDOM_FOLDS} random folds, for a task of many classes")
     lab.notes.append(
-        f"The paper's data, Moore's Cambridge flows (entry*.arff, or Day*.arff and Site*.arff), was not given. "
+        "The paper's data, Moore's Cambridge flows (entry*.arff, or Day*.arff and Site*.arff), was not given. "
         f"{'; '.join(used)}. So these figures test the claims on other traffic; they do not repeat them."
     )
     if len(sites) < 2:
@@ -90,15 +91,25 @@ def _stand_ins(lab: Lab) -> list[Setting]:
     return settings
 
 
-def _claims(name: str, plain: Comparison, binned: Comparison) -> list[Row]:
-    def saved(costs: dict[str, float]) -> float:
-        return 1 - costs["goa"] / fmean(costs[method] for method in BASELINES)
+def _claims(lab: Lab, setting: Setting, plain: Comparison, binned: Comparison) -> list[Row]:
+    def saved(costs: list[float]) -> float:
+        return 1 - costs[0] / fmean(costs[1:])
 
     def figures(result: Comparison) -> tuple[float, float, float]:
-        methods = ("goa", *BASELINES)
+        cells = [result[method, _FOREST] for method in ("goa", *BASELINES)]
+        subsets = [as_method(cell.features) for cell in cells]
+        # Two or three folds that ran side by side are too few and too noisy to time by.
+        timing = {
+            "split": "random",
+            "folds": 3,
+            "repeats": 3,
+            "jobs": 1,
+            "discretize": result.settings.discretize,
+        }
+        timed = lab.compare(setting.data, subsets, [_FOREST], **timing)
         return (
-            saved({method: result[method, _FOREST].n_features or 0 for method in methods}),
-            saved({method: work_seconds(cv(result, method, _FOREST)) for method in methods}),
+            saved([cell.n_features or 0 for cell in cells]),
+            saved([work_seconds(cv(timed, subset, _FOREST)) for subset in subsets]),
             _worst(result, "goa"),
         )
 
@@ -109,7 +120,12 @@ def _claims(name: str, plain: Comparison, binned: Comparison) -> list[Row]:
     )
     return [
         Row(
-            "The three claims", f"{name}, {what}", published, ours, also={"discretized": on_bins}, claim=words
+            "The three claims",
+            f"{setting.name}, {what}",
+            published,
+            ours,
+            also={"discretized": on_bins},
+            claim=words,
         )
         for (what, published, words), ours, on_bins in zip(
             claims, figures(plain), figures(binned), strict=True

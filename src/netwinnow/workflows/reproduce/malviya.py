@@ -6,8 +6,9 @@ from netwinnow.workflows.reproduce.lab import Lab, Row, cv, fraction
 
 TITLE = "Malviya: NBTree and VFI after chi-square and gain-ratio selection"
 NOTES = (
-    "The paper does not say which 10,000 rows it took. Ours are a seeded sample of KDDTrain+_20Percent, so the "
-    "rankings near each cut-off, and with them some cells, differ.",
+    "The paper does not say which 10,000 rows it took. Ours are a seeded sample of KDDTrain+_20Percent.",
+    "VFI differs most. Ours takes logged_in as two categories, as the published ARFF declares it. Given it as a "
+    "number, Weka comes within 0.6 points of seven of the paper's eight VFI cells, so the paper may have done that.",
     "The paper ranks on all rows and then cross-validates. Leak-free ranks again inside each of the 10 folds.",
     "The paper has no all-features baseline.",
 )
