@@ -59,7 +59,7 @@ def test_tamas_tests_compare_his_three_classifiers(shared, monkeypatch):
     assert rows["Accuracy, Quade p"].measured < 0.01
     against_the_weak_one = rows["Accuracy, forest against DNN, p"]
     assert against_the_weak_one.published == 4.1e-05
-    assert against_the_weak_one.measured < 0.01 < rows["Accuracy, forest against rotation forest, p"].measured
+    assert against_the_weak_one.measured < rows["Accuracy, forest against rotation forest, p"].measured / 10
 
 
 def test_rufais_searches_get_equal_evaluations(shared, monkeypatch):
