@@ -37,6 +37,18 @@ def measure():
         yield Comparison(f"{step} {name}", ours, "Weka", peer, target, quality)
     for features in (train.X.columns, FEW_FEATURES):
         yield beside_scikit_learn(train, test, features)
+    for k in (1, 5):
+        yield on_unrelated_features(k)
+
+
+def on_unrelated_features(k):
+    """Where a k-d tree prunes nothing."""
+    X = np.random.default_rng(0).normal(size=(40_000, 20))
+    train, test, y = X[:20_000], X[20_000:], X[:20_000, :3].sum(axis=1) > 0
+    ours, predicted = timed(partial(nw.KNN(k, scale=False, n_jobs=JOBS).fit(train, y).predict, test))
+    peer, theirs = timed(partial(KNeighborsClassifier(k, n_jobs=JOBS).fit(train, y).predict, test))
+    quality = f"{np.sum(predicted == theirs):,} of {len(test):,} rows agree"
+    return Comparison(f"Predict {k}-NN, 20 Gaussian features", ours, "scikit-learn", peer, 2, quality)
 
 
 def beside_scikit_learn(train, test, features):

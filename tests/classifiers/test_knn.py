@@ -4,6 +4,8 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import netwinnow as nw
+from netwinnow.classifiers.knn import NeighbourModel
+from netwinnow.classifiers.sieve import Sieve
 from tests.naive import classifiers as naive
 
 CATEGORICAL = [False, False, False, True, True]
@@ -43,3 +45,26 @@ def test_it_agrees_with_scikit_learn_where_nothing_ties():
 def test_neighbours_that_tie_but_for_rounding_all_vote():
     knn = nw.KNN().fit([[0.1], [0.3], [0.3], [0.9]], [0, 1, 1, 0])
     assert knn.predict_proba([[0.2]])[0] == pytest.approx([1.25 / 3.5, 2.25 / 3.5])
+
+
+@pytest.mark.parametrize("k", [1, 6])
+@pytest.mark.parametrize("gaps", [0, 0.02])
+@pytest.mark.parametrize("unit", [1e-25, 0.1, 1e25])
+def test_a_sieve_changes_no_vote(k, gaps, unit, monkeypatch):
+    rng = np.random.default_rng(k)
+    X = np.hstack([mixed_rows(1800, rng, gaps), rng.integers(0, 3, (1800, 12))])
+    X[:, [0, 1, 2, *range(5, 17)]] *= unit
+    X[::2, 5] += 1e5 * unit  # two far clusters, within which float32 cannot tell distances apart
+    knn = nw.KNN(k, scale=False).fit(as_frame(X[:1500]), rng.integers(0, 3, 1500))
+    found = []
+    for sieve in (None, Sieve(knn.model_.tree)):
+        monkeypatch.setattr(NeighbourModel, "_sieve_for", lambda *_, sieve=sieve: sieve)
+        found.append(knn.predict_proba(as_frame(X[1400:])))
+    assert np.array_equal(*found)
+
+
+@pytest.mark.parametrize(("n_features", "sieved"), [(2, False), (20, True)])
+def test_only_a_tree_that_prunes_badly_gets_a_sieve(n_features, sieved):
+    X = np.random.default_rng(0).normal(size=(5000, n_features))
+    knn = nw.KNN().fit(X[:4800], X[:4800, 0] > 0)
+    assert (knn.model_._sieve_for(knn.conform(X[4800:])) is not None) == sieved

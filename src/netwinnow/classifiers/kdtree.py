@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, UInt16s, UInt32s
+from netwinnow.arrays import Float32s, Floats, Int32s, UInt16s, UInt32s
 from netwinnow.classifiers.base import require
 from netwinnow.jit import inline_kernel, kernel
 
 CATEGORICAL = -1.0
-_LEAF_SIZE = 64
+LEAF_SIZE = 64
 _TIE = 1 + 1e-9  # distances that differ only by rounding are equal
 
 
@@ -60,7 +60,7 @@ def check_tree(tree: KDTree, n_features: int) -> None:
         and np.array_equal(start[left], start[inner])
         and np.array_equal(stop[left], start[left + 1])
         and np.array_equal(stop[left + 1], stop[inner])
-        and (stop - start)[~inner].max(initial=0) <= _LEAF_SIZE,
+        and (stop - start)[~inner].max(initial=0) <= LEAF_SIZE,
         "the neighbours' nodes",
     )
 
@@ -72,7 +72,7 @@ def _split_nodes(points: Floats, spans: Floats, order: UInt32s, child: Int32s, e
     node, n_nodes = 0, 1
     while node < n_nodes:
         start, stop = extents[node, 0], extents[node, 1]
-        if stop - start > _LEAF_SIZE:
+        if stop - start > LEAF_SIZE:
             feature, mean = _most_varied(points, spans, start, stop)
             values, middle = points[feature], start
             for point in range(start, stop):
@@ -128,11 +128,16 @@ def _fill_boxes(tree: KDTree) -> None:
 
 @kernel
 def count_neighbours(
-    tree: KDTree, labels: UInt16s, copies: Int32s, queries: Floats, k: int, votes: Floats
-) -> None:
-    """Add to `votes[query, class]` the k nearest rows of `queries[query, feature]`, and all tied with the last."""
+    tree: KDTree, labels: UInt16s, copies: Int32s, queries: Floats, floors: Float32s, k: int, votes: Floats
+) -> int:
+    """Add to `votes[query, class]` the k nearest rows of `queries[query, feature]`, and all tied with the last.
+
+    `floors[node, query]` are lower bounds on the distances to the nodes; if it is empty, their boxes serve.
+    Returns the number of points that it measured.
+    """
+    n_measured = 0
     caps = np.where(tree.spans == CATEGORICAL, 1.0, np.inf)
-    distances, squares = np.empty(_LEAF_SIZE), np.zeros(-(-len(caps) // 4) * 4)
+    distances, squares = np.empty(LEAF_SIZE), np.zeros(-(-len(caps) // 4) * 4)
     found, found_at = np.empty(len(labels), np.int32), np.empty(len(labels))  # nearest first
     waiting, waiting_at = np.empty(len(tree.child), np.int32), np.empty(len(tree.child))
     for row in range(len(queries)):
@@ -145,15 +150,22 @@ def count_neighbours(
             if waiting_at[n_waiting] > bound:
                 continue
             if left:
-                to_left = _box_distance(tree.boxes[left], query, caps, squares)
-                to_right = _box_distance(tree.boxes[left + 1], query, caps, squares)
+                if len(floors):
+                    to_left, to_right = floors[left, row], floors[left + 1, row]
+                else:
+                    to_left = _box_distance(tree.boxes[left], query, caps, squares)
+                    to_right = _box_distance(tree.boxes[left + 1], query, caps, squares)
                 nearer = np.int32(to_right < to_left)
                 waiting[n_waiting], waiting_at[n_waiting] = left + 1 - nearer, max(to_left, to_right)
                 waiting[n_waiting + 1], waiting_at[n_waiting + 1] = left + nearer, min(to_left, to_right)
                 n_waiting += 2
+                if len(floors):  # they are so tight that the nearest waiting node is the best to open
+                    _sink(waiting, waiting_at, n_waiting - 2)
+                    _sink(waiting, waiting_at, n_waiting - 1)
                 continue
             start, stop = tree.extents[node, 0], tree.extents[node, 1]
             _leaf_distances(tree, query, start, distances[: stop - start])
+            n_measured += stop - start
             for point in range(start, stop):
                 if distances[point - start] <= bound:
                     n_found, bound = _admit(
@@ -161,6 +173,17 @@ def count_neighbours(
                     )
         for point in found[:n_found]:
             votes[row, labels[point]] += copies[point]
+    return n_measured
+
+
+@inline_kernel
+def _sink(waiting: Int32s, waiting_at: Floats, place: int) -> None:
+    """Move a node down the stack, below the nearer ones. Going only so far keeps a long stack cheap."""
+    node, distance, lowest = waiting[place], waiting_at[place], max(place - 32, 0)
+    while place > lowest and waiting_at[place - 1] < distance:
+        waiting[place], waiting_at[place] = waiting[place - 1], waiting_at[place - 1]
+        place -= 1
+    waiting[place], waiting_at[place] = node, distance
 
 
 @inline_kernel

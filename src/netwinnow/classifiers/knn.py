@@ -1,6 +1,7 @@
 """Nearest neighbours with a mixed distance (Aha, Kibler and Albert 1991)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from netwinnow.arrays import Floats, Int32s, UInt16s
 from netwinnow.classifiers.base import Classifier, require, within
 from netwinnow.classifiers.blocks import as_matrix, in_blocks
 from netwinnow.classifiers.kdtree import CATEGORICAL, KDTree, build_tree, check_tree, count_neighbours
+from netwinnow.classifiers.sieve import Sieve
 from netwinnow.data.hashing import group_keys
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Schema, Table
@@ -15,6 +17,8 @@ from netwinnow.specs import check_count, check_flag
 
 _LARGEST = 1e150  # its square is still finite; anything beyond counts as an infinity
 _UNKNOWN_CATEGORY = -2.0  # for queries, so that it does not match a training gap
+_TRIAL_ROWS, _SIEVED_ROWS = 16, 256
+_SIEVE_COST = 0.08  # about as much as measuring this share of the points exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +56,39 @@ class NeighbourModel:
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
         distinct = group_keys(table.row_hashes())
         asked = table.take(distinct.first_row)
-        return in_blocks(self._predict, asked, self.n_classes, n_jobs, rows=2048)[distinct.of_row]
+        predict = partial(self._predict, self._sieve_for(asked))
+        return in_blocks(predict, asked, self.n_classes, n_jobs, rows=2048)[distinct.of_row]
 
-    def _predict(self, block: Table) -> Floats:
-        queries = self.scales.apply(block)
-        queries[(queries == -1) & (self.tree.spans == CATEGORICAL)[:, None]] = _UNKNOWN_CATEGORY
-        votes = np.full((len(block), self.n_classes), 1 / self.copies.sum())
-        count_neighbours(self.tree, self.labels, self.copies, queries.T.copy(), self.n_neighbors, votes)
+    def _sieve_for(self, asked: Table) -> Sieve | None:
+        """A sieve if it pays on a few of the rows. The answers are the same either way."""
+        if len(asked) < 8 * _TRIAL_ROWS:
+            return None
+        trial = self._queries(asked.take(slice(None, None, len(asked) // _TRIAL_ROWS)))
+        _, by_boxes = self._count(None, trial)
+        if by_boxes <= _SIEVE_COST:
+            return None
+        sieve = Sieve(self.tree)
+        return sieve if self._count(sieve, trial)[1] + _SIEVE_COST < by_boxes else None
+
+    def _predict(self, sieve: Sieve | None, block: Table) -> Floats:
+        queries = self._queries(block)
+        parts = np.split(queries, range(_SIEVED_ROWS, len(queries), _SIEVED_ROWS)) if sieve else [queries]
+        votes = np.vstack([self._count(sieve, part)[0] for part in parts]) + 1 / self.copies.sum()
         return votes / votes.sum(axis=1, keepdims=True)
+
+    def _queries(self, block: Table) -> Floats:
+        queries = self.scales.apply(block).T.copy()
+        queries[(queries == -1) & (self.tree.spans == CATEGORICAL)] = _UNKNOWN_CATEGORY
+        return queries
+
+    def _count(self, sieve: Sieve | None, queries: Floats) -> tuple[Floats, float]:
+        """Each query's neighbours by class, and the share of all distances that had to be measured."""
+        floors = sieve.floors(queries) if sieve else np.empty((0, 0), np.float32)
+        votes = np.zeros((len(queries), self.n_classes))
+        measured = count_neighbours(
+            self.tree, self.labels, self.copies, queries, floors, self.n_neighbors, votes
+        )
+        return votes, measured / (len(queries) * len(self.labels))
 
     def check(self, schema: Schema, n_classes: int) -> None:
         check_tree(self.tree, len(schema))
@@ -92,7 +121,7 @@ class KNN(Classifier):
         self.scale = scale
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> NeighbourModel:
+    def learn(self, table: Table, labels: Labels) -> NeighbourModel:
         check_count("n_neighbors", self.n_neighbors)
         check_flag("scale", self.scale)
         distinct = group_keys(table.row_hashes() + labels.codes)

@@ -1,0 +1,66 @@
+"""Lower bounds on the distances to a k-d tree's nodes, for where its boxes rule out too little.
+
+Matrix products in float32 measure every point roughly. The bounds allow for all rounding, so they only
+spare the search some nodes and never change what it finds.
+"""
+
+import numpy as np
+
+from netwinnow.arrays import Float32s, Floats, Int32s
+from netwinnow.classifiers.blas import serial_blas
+from netwinnow.classifiers.kdtree import CATEGORICAL, LEAF_SIZE, KDTree
+from netwinnow.jit import kernel
+
+_FARTHEST = 1e15  # sums of its square stay finite in float32
+_UNDERFLOW = 1e-30  # more than all that rounding to zero can lose
+
+
+class Sieve:
+    """Holds each point p as the row (p, 1, |p|²), whose product with (-2q, |q|², 1) is |p - q|²."""
+
+    def __init__(self, tree: KDTree) -> None:
+        self._tree = tree
+        self._rows = np.ones((tree.points.shape[1], len(tree.spans) + 2), np.float32)
+        for start in range(0, len(self._rows), 4096):
+            rows = self._rows[start : start + 4096]
+            places, rows[:, -1] = self._place(tree.points[:, start : start + 4096])
+            rows[:, :-2] = places.T
+
+    def floors(self, queries: Floats) -> Float32s:
+        """`floors[node, query]` for `queries[query, feature]`. No point of the node is nearer."""
+        places, lengths = self._place(queries.T)
+        columns = np.vstack([-2 * places, lengths, np.ones_like(lengths)]).astype(np.float32, order="C")
+        floors = np.full((len(self._tree.child), len(lengths)), np.inf, np.float32)
+        with serial_blas():
+            _lower_floors(self._tree.child, self._tree.extents, self._rows, columns, floors)
+        return floors
+
+    def _place(self, points: Floats) -> tuple[Floats, Floats]:
+        """Coordinates in which no two points are farther apart than they truly are, and squared lengths.
+
+        A gap lies in the middle of its span, and a category at 0 or 1. The lengths are cut short by twice
+        the most that float32 can err in a product of this many terms.
+        """
+        spans = self._tree.spans
+        places, categorical = points - spans[:, None] / 2, spans == CATEGORICAL
+        places[categorical] = points[categorical] % 2
+        np.clip(np.nan_to_num(places, copy=False), -_FARTHEST, _FARTHEST, out=places)
+        error = 2 * (len(spans) + 5) * float(np.finfo(np.float32).eps)
+        return places, np.square(places).sum(axis=0) * (1 - error) - _UNDERFLOW
+
+
+@kernel
+def _lower_floors(
+    child: Int32s, extents: Int32s, rows: Float32s, columns: Float32s, floors: Float32s
+) -> None:
+    products = np.empty((LEAF_SIZE, columns.shape[1]), np.float32)
+    for node in range(len(child) - 1, -1, -1):
+        left, start, stop = child[node], extents[node, 0], extents[node, 1]
+        parts = (
+            floors[left : left + 2] if left else np.dot(rows[start:stop], columns, products[: stop - start])
+        )
+        lowest = floors[node]
+        for part in range(len(parts)):
+            for query in range(len(lowest)):
+                own, other = lowest[query], parts[part, query]
+                lowest[query] = other if other < own else own
