@@ -80,3 +80,19 @@ def test_cfs_counts_only_the_pairs_that_it_needs(categories, monkeypatch):
     )
     nw.SubsetSelector(max_features=4).fit(X, y)
     assert len(set(map(tuple, counted))) == len(counted) < 300 * 300 // 10
+
+
+@pytest.mark.parametrize("search", ["bees", "membrane-bees"])
+def test_bees_find_a_few_features_among_very_many(search):
+    wanted = np.arange(7, 400, 33)
+
+    class Overlap(Objective):
+        def score(self, columns):
+            return 2.0 * np.isin(columns, wanted).sum() - len(columns)
+
+    def best(seed):
+        evaluator = Evaluator(Overlap(), Constraints.of([f"x{i}" for i in range(400)]), n_jobs=1)
+        make_search(search).run(evaluator, np.random.default_rng(seed))
+        return evaluator.best()[0]
+
+    assert np.mean([best(seed) for seed in range(3)]) >= len(wanted) - 1

@@ -7,6 +7,9 @@ A bee is a subset. Rufai names five rules, and gives no values for any parameter
 3. Adjust a new bee's patch: the recruits of `_Colony.propose`.
 4. Send the better bees of each elementary membrane to the skin: `MembraneBees.run`.
 5. Send the fittest bee out of the skin: the evaluator's best, which has always reached the skin.
+
+A wider table has more neighbours to try around each site, so a round is one flight for every 80 features
+or part thereof. `iterations`, `patience` and `abandon` count rounds, and so follow the width.
 """
 
 from collections.abc import Sequence
@@ -22,13 +25,15 @@ from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.searches.base import Search, check_settings, rounds
 from netwinnow.selection.searches.moves import change, random_subsets
 
+_FEATURES_PER_FLIGHT = 80
+
 
 @dataclass(frozen=True)
 class _Foraging:
     """How one colony works.
 
     Args:
-        scouts: Bees in all. Those that hold no site fly to a random subset each round.
+        scouts: Bees in all. Those that hold no site fly to a random subset in each flight.
         sites: The best subsets, around which recruits search.
         elite: How many of the sites get `elite_recruits`; the others get `recruits`.
         radius: The most features in which a recruit differs from its site.
@@ -78,7 +83,8 @@ class _Colony:
             best = own[fitness[own].argmax()]
             if fitness[best] > self.fitness[site]:
                 self.sites[site], self.fitness[site], self._stalled[site] = bees[best], fitness[best], 0
-        self._keep(np.flatnonzero(self._stalled < (self._rules.abandon or np.inf)))
+        longest_stall = (self._rules.abandon or np.inf) * _flights_per_round(self._limits)
+        self._keep(np.flatnonzero(self._stalled < longest_stall))
         self.admit(bees[len(homes) :], fitness[len(homes) :])
 
     def admit(self, bees: Bools, fitness: Floats) -> None:
@@ -104,8 +110,17 @@ class _Colony:
         )
 
 
+def _flights_per_round(limits: Constraints) -> int:
+    return -(-int(limits.allowed.sum()) // _FEATURES_PER_FLIGHT)
+
+
 def _forage(colonies: Sequence[_Colony], evaluator: Evaluator) -> None:
-    """One round of each colony. Their bees are scored as one batch, which keeps any number of cores busy."""
+    for _ in range(_flights_per_round(evaluator.constraints)):
+        _fly(colonies, evaluator)
+
+
+def _fly(colonies: Sequence[_Colony], evaluator: Evaluator) -> None:
+    """One flight of each colony. Their bees are scored as one batch, which keeps any number of cores busy."""
     flights = [colony.propose() for colony in colonies]
     fitness = np.split(
         evaluator.evaluate(np.vstack(flights)), np.cumsum([len(bees) for bees in flights])[:-1]
