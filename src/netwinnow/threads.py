@@ -30,10 +30,12 @@ def one_thread_by_default() -> Iterator[None]:
 
 def thread_count(n_jobs: int | None) -> int:
     """Threads for `n_jobs`: None and -1 mean all cores, -2 all but one."""
-    if n_jobs == 0:
-        raise InputError("The number of jobs cannot be 0. Give a positive number, or -1 for all cores.")
     if n_jobs is None:
         return 1 if _shares_the_cores.get() else _cores()
+    if not hasattr(n_jobs, "__index__") or n_jobs == 0:
+        raise InputError(
+            f"The number of jobs cannot be {n_jobs!r}. Give a positive whole number, or -1 for all cores."
+        )
     return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
 
 

@@ -128,6 +128,22 @@ def test_refusals(spec):
                 make_classifier(spec).set_params(**{name: value}).fit([[1], [2]], [0, 1])
 
 
+@pytest.mark.parametrize(
+    ("setting", "named"),
+    [
+        ("random_state=-1", "random_state"),
+        ("random_state=abc", "random_state"),
+        ("n_jobs=abc", "number of jobs"),
+        ("n_jobs=1.5", "number of jobs"),
+        ("oob_score=abc", "oob_score"),
+        ("max_features=-1", "max_features"),
+    ],
+)
+def test_a_bad_forest_setting_is_named(setting, named):
+    with pytest.raises(nw.InputError, match=named):
+        make_classifier(f"forest[{setting}]").fit([[1], [2]], [0, 1])
+
+
 @pytest.mark.parametrize("spec", SPECS)
 def test_in_a_pipeline(spec, make_frame):
     X, y = awkward(300, 4)

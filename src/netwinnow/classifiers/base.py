@@ -29,14 +29,15 @@ class Classifier(ClassifierMixin, TableEstimator, ABC):
     model_type: ClassVar[type[Model]]
 
     @abstractmethod
-    def _learn(self, table: Table, labels: Labels) -> Model: ...
+    def learn(self, table: Table, labels: Labels) -> Model:
+        """A model of input that is already checked. The classifier itself does not become fitted."""
 
     def fit(self, X: Any, y: Any) -> Self:
         table, labels = self._training_data(X, y)
-        if not any(_varies(table.values(column)) for column in range(len(table.schema))):
+        if not any_feature_varies(table):
             raise InputError("No feature is usable: each has the same value in every row.")
         self.classes_ = labels.names
-        self.model_ = self._learn(table, labels)
+        self.model_ = self.learn(table, labels)
         return self
 
     def restore(self, schema: Schema, classes: Array, model: Model) -> Self:
@@ -46,8 +47,12 @@ class Classifier(ClassifierMixin, TableEstimator, ABC):
         self.classes_, self.model_ = classes, model
         return self
 
+    def conform(self, X: Any) -> Table:
+        """The input as a table of the training schema, which is what the model takes."""
+        return self._later_data(X)
+
     def predict_proba(self, X: Any) -> Floats:
-        table = self._later_data(X)
+        table = self.conform(X)
         return self.model_.probabilities(table, getattr(self, "n_jobs", None))
 
     def predict(self, X: Any) -> Array:
@@ -75,6 +80,10 @@ def marks_spans(starts: Array, n_spans: int, length: int) -> bool:
     """Whether `starts` cuts `range(length)` into `n_spans` spans, with the end as its last entry."""
     in_order = starts.shape == (n_spans + 1,) and (starts[1:] >= starts[:-1]).all()
     return bool(in_order and starts[0] == 0 and starts[-1] == length)
+
+
+def any_feature_varies(table: Table) -> bool:
+    return any(_varies(table.values(column)) for column in range(len(table.schema)))
 
 
 def _varies(values: Floats) -> bool:

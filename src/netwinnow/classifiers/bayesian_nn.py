@@ -73,7 +73,7 @@ class BayesianNN(Classifier):
         check_is_fitted(self)
         return self.model_.relevances
 
-    def _learn(self, table: Table, labels: Labels) -> RelevanceModel:
+    def learn(self, table: Table, labels: Labels) -> RelevanceModel:
         for name in ("units", "rounds", "iterations"):
             check_count(name, getattr(self, name))
         encoding, patterns, weights = fit_encoding(table, labels, self.n_jobs)

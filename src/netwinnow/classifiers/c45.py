@@ -40,7 +40,7 @@ class C45(SingleTree):
         self.min_gain = min_gain
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> CountedTree:
+    def learn(self, table: Table, labels: Labels) -> CountedTree:
         growth = c45_growth(self.confidence, self.min_samples_leaf, self.max_depth, self.min_gain)
         bins, patterns, weights = bin_and_merge(table, labels.codes, self.n_jobs)
         tree = grow_c45(patterns, weights, len(labels.names), growth, self.confidence)

@@ -48,9 +48,9 @@ class Discretized(Classifier):
         self.classifier = classifier
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> DiscretizedModel:
+    def learn(self, table: Table, labels: Labels) -> DiscretizedModel:
         intervals = Intervals.of(table, labels, n_jobs=self.n_jobs)
         binned = intervals.apply(table).learn_categories()
         return DiscretizedModel(
-            Discretization(intervals, binned.schema), clone(self.classifier)._learn(binned, labels)
+            Discretization(intervals, binned.schema), clone(self.classifier).learn(binned, labels)
         )

@@ -76,7 +76,7 @@ class DNN(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> NetworkModel:
+    def learn(self, table: Table, labels: Labels) -> NetworkModel:
         for name in ("layers", "units", "epochs", "batch_size"):
             check_count(name, getattr(self, name))
         for name in ("rate", "rate_annealing", "l1", "l2", "max_w2"):

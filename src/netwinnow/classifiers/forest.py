@@ -18,7 +18,7 @@ from netwinnow.data.table import Table
 from netwinnow.errors import choose
 from netwinnow.jit import lean_kernel
 from netwinnow.scoring.folds import shards
-from netwinnow.specs import check_count
+from netwinnow.specs import check_count, check_flag
 from netwinnow.threads import spans, thread_map
 
 
@@ -64,9 +64,10 @@ class RandomForest(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> TreeModel:
-        growth = self._growth(len(table.schema))
+    def learn(self, table: Table, labels: Labels) -> TreeModel:
+        growth = self.growth(len(table.schema))
         check_count("shard_rows", 1 if self.shard_rows is None else self.shard_rows)
+        check_flag("oob_score", self.oob_score)
         seed, n_classes = seed_of(self.random_state), len(labels.names)
         most_rows = max(self.shard_rows or len(table), -(-len(table) // self.n_estimators))
         n_shards, bins, parts = -(-len(table) // most_rows), None, []
@@ -95,10 +96,11 @@ class RandomForest(Classifier):
         patterns, pattern_of_row = merge_rows(binned, labels.codes, np.arange(len(table.schema)))
         return bins, Urn(patterns, pattern_of_row, np.ones(len(table), np.int32), len(labels.names))
 
-    def _growth(self, n_features: int) -> Growth:
+    def growth(self, n_features: int) -> Growth:
+        """How its trees grow on a table of this width."""
         drawn = self.max_features
         if isinstance(drawn, str):
-            drawn = choose("max_features", drawn, {"sqrt": root_of, "log2": int.bit_length})(n_features)
+            drawn = choose("max_features", drawn, {"sqrt": _root_of, "log2": int.bit_length})(n_features)
         elif drawn is None or (isinstance(drawn, float) and 0 < drawn <= 1):
             drawn = max(1, int((drawn or 1) * n_features))
         check_count("n_estimators", self.n_estimators)
@@ -107,7 +109,7 @@ class RandomForest(Classifier):
         return limits._replace(features_per_node=min(int(drawn), n_features))
 
 
-def root_of(n_features: int) -> int:
+def _root_of(n_features: int) -> int:
     """Rounded up: two of six features are too few to choose a good split from."""
     return math.isqrt(n_features - 1) + 1
 

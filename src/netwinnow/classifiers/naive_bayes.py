@@ -53,7 +53,7 @@ class NaiveBayes(Classifier):
         self.form = form
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> BayesModel:
+    def learn(self, table: Table, labels: Labels) -> BayesModel:
         choose("form", self.form, dict.fromkeys(FORMS))
         n_classes, terms, densities = len(labels.names), [], []
         for column, feature in enumerate(table.schema):

@@ -96,7 +96,7 @@ class NBTree(Classifier):
 
         return self.model_.splits.as_text(self.schema_, leaf_text)
 
-    def _learn(self, table: Table, labels: Labels) -> BayesTree:
+    def learn(self, table: Table, labels: Labels) -> BayesTree:
         check_number("min_gain", self.min_gain, 0, 1)
         check_count("min_samples_split", self.min_samples_split, least=2)
         folds = stratified_folds(labels.codes, FOLDS, seed_of(self.random_state))

@@ -41,7 +41,7 @@ class REPTree(SingleTree):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> CountedTree:
+    def learn(self, table: Table, labels: Labels) -> CountedTree:
         check_count("folds", self.folds, least=2)
         growth = growth_limits(self.max_depth, self.min_samples_leaf)
         bins, patterns, weights = bin_and_merge(table, labels.codes, self.n_jobs)

@@ -105,7 +105,7 @@ class RotationForest(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> RotatedTrees:
+    def learn(self, table: Table, labels: Labels) -> RotatedTrees:
         check_count("n_estimators", self.n_estimators)
         check_count("group_size", self.group_size)
         growth = c45_growth(self.confidence, self.min_samples_leaf)

@@ -111,7 +111,7 @@ class RuleInduction(Classifier):
             lines.append(f"{condition}: {verdict_text(counts, self.classes_)}")
         return as_lines(lines)
 
-    def _learn(self, table: Table, labels: Labels) -> RuleList:
+    def learn(self, table: Table, labels: Labels) -> RuleList:
         induce = choose("form", self.form, {"ripper": self._ripper_rules, "simple": self._simple_rules})
         check_count("optimizations", self.optimizations, least=0)
         check_count("min_covered", self.min_covered)

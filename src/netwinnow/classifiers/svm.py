@@ -87,7 +87,7 @@ class SVM(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> KernelModel:
+    def learn(self, table: Table, labels: Labels) -> KernelModel:
         check_number("C", self.C, 1e-9, 1e9)
         check_number("gamma", 1 if self.gamma is None else self.gamma, 1e-9, 1e9)
         check_count("n_components", self.n_components)

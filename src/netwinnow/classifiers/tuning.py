@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from netwinnow.binning.fine import fit_bins
-from netwinnow.binning.patterns import merge_rows
 from netwinnow.classifiers.base import Classifier, require
-from netwinnow.classifiers.forest import RandomForest, Urn, grow_forest
+from netwinnow.classifiers.binned_rows import BinnedRows
+from netwinnow.classifiers.forest import RandomForest, grow_forest
 from netwinnow.classifiers.tree.predictor import TreeModel
 from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels, positive_class
 from netwinnow.data.table import Schema, Table
 from netwinnow.errors import InputError
 from netwinnow.scoring.folds import distinct_rows
-from netwinnow.scoring.metrics import DEFAULT_METRIC, Metric, confusion_matrix
+from netwinnow.scoring.metrics import DEFAULT_METRIC, Metric
 from netwinnow.specs import check_count, parse_value
 from netwinnow.text import counted, percent
 
@@ -92,7 +91,7 @@ class TunedForest(Classifier):
             f"{self.model_.metric} ({percent(best.score)})."
         )
 
-    def _learn(self, table: Table, labels: Labels) -> TunedModel:
+    def learn(self, table: Table, labels: Labels) -> TunedModel:
         metric, seed = Metric(self.metric, positive_class(labels.names)), seed_of(self.random_state)
         trials = tuple(self._trials(table, labels, metric, seed))
         forest = RandomForest(**_best(trials).parameters(), random_state=seed, n_jobs=self.n_jobs)
@@ -107,16 +106,16 @@ class TunedForest(Classifier):
         growths = {  # on few features, several choices come to the same thing
             (growth.features_per_node, depth): growth
             for drawn, depth in product(self._choices("max_features"), self._choices("max_depth"))
-            for growth in [RandomForest(max_features=drawn, max_depth=depth)._growth(n_features)]
+            for growth in [RandomForest(max_features=drawn, max_depth=depth).growth(n_features)]
         }
         rows, copies, _ = distinct_rows(table.row_hashes(), labels.codes, n_folds=5)
-        truth, (_, binned) = labels.codes[rows], fit_bins(table.take(rows), self.n_jobs)
-        urn = Urn(*merge_rows(binned, truth, np.arange(n_features)), copies, n_classes)
+        distinct = BinnedRows.of(table, labels, rows, copies, self.n_jobs)
+        urn = distinct.urn(np.arange(n_features))
         for (drawn, depth), growth in growths.items():
             votes, grown = np.zeros((len(rows), n_classes)), 0
             for size in sorted(set(sizes)):  # a larger forest is the last one and some more trees
                 votes += grow_forest(urn, size - grown, growth, seed + size, self.n_jobs, out_of_bag=True)[1]
-                confusion, grown = confusion_matrix(truth, votes.argmax(axis=1), n_classes, copies), size
+                confusion, grown = distinct.confusion(votes.argmax(axis=1)), size
                 yield Trial(int(size), drawn, depth and int(depth), metric(confusion))
 
     def _choices(self, name: str) -> list[Any]:

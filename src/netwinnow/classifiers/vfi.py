@@ -52,7 +52,7 @@ class VFI(Classifier):
         self.bias = bias
         self.n_jobs = n_jobs
 
-    def _learn(self, table: Table, labels: Labels) -> VoteModel:
+    def learn(self, table: Table, labels: Labels) -> VoteModel:
         check_flag("weighted", self.weighted)
         check_number("bias", self.bias, 0, 1)
         sizes, terms = labels.counts(), []

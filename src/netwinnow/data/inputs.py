@@ -67,6 +67,8 @@ def seed_of(random_state: Any) -> int:
     """One whole-number seed from any of scikit-learn's forms of `random_state`."""
     if isinstance(random_state, int | np.integer) and 0 <= random_state < 2**32:
         return int(random_state)
+    if isinstance(random_state, str | Real):
+        raise InputError(f"random_state must be a whole number from 0 to {2**32 - 1}, not {random_state!r}.")
     return int(check_random_state(random_state).randint(2**31))
 
 

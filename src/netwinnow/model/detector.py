@@ -65,7 +65,7 @@ class Detector:
         return self.classifier.classes_
 
     def judge(self, X: Any) -> Verdicts:
-        table = self.classifier._later_data(X)
+        table = self.classifier.conform(X)
         probabilities = self.classifier.predict_proba(table)
         is_attack = ~np.isin(self.classes, self.benign)
         if is_attack.all():

@@ -29,7 +29,7 @@ def learn_novelty(table: Table, benign_rows: Array, seed: int, n_jobs: int | Non
         for column in range(len(table.schema))
     )
     labels = Labels.from_codes(np.repeat([0, 1], [len(benign), n_made_up]), np.arange(2))
-    return RandomForest(_TREES, random_state=seed, n_jobs=n_jobs)._learn(Table(table.schema, columns), labels)
+    return RandomForest(_TREES, random_state=seed, n_jobs=n_jobs).learn(Table(table.schema, columns), labels)
 
 
 def _some(rows: Array, rng: np.random.Generator) -> Array:

@@ -55,6 +55,4 @@ class BNNSelector(Selector):
         ).feature_importances_
         order = allowed[np.lexsort((-self.scores_[allowed], ~limits.forced[allowed]))]
         size = self.k or 1 + np.searchsorted(np.cumsum(self.scores_[order]), self.share - 1e-12)
-        return np.isin(
-            np.arange(len(self.scores_)), order[: np.clip(size, limits.forced.sum(), limits.max_size)]
-        )
+        return limits.first(order, int(np.clip(size, limits.forced.sum(), limits.max_size)))

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from netwinnow.arrays import Bools, Floats, Ints
-from netwinnow.binning.fine import fit_bins
-from netwinnow.binning.patterns import merge_rows
-from netwinnow.classifiers.forest import Urn, grow_forest, root_of
+from netwinnow.classifiers.binned_rows import BinnedRows
+from netwinnow.classifiers.forest import RandomForest, Urn, grow_forest
 from netwinnow.classifiers.tree.grower import Growth
 from netwinnow.scoring.folds import distinct_rows
-from netwinnow.scoring.metrics import Metric, confusion_matrix
+from netwinnow.scoring.metrics import Metric
 from netwinnow.selection.base import Problem
 from netwinnow.selection.objectives.base import Objective
 
@@ -32,14 +31,12 @@ class ForestObjective(Objective):
         for place, rows in enumerate(sites):
             folds[rows] = 1 + place % _FOLDS
         hashes = problem.table.row_hashes() + (folds.astype(np.uint64) << np.uint64(32))
-        rows, self._copies, _ = distinct_rows(hashes, problem.labels.codes, _FOLDS)
-        _, self._binned = fit_bins(problem.table.take(rows), problem.n_jobs)
-        self._labels, self._n_classes = problem.labels.codes[rows], len(problem.labels.names)
+        rows, copies, _ = distinct_rows(hashes, problem.labels.codes, _FOLDS)
+        self._rows = BinnedRows.of(problem.table, problem.labels, rows, copies, problem.n_jobs)
         self._held_out = [folds[rows] == fold for fold in range(1, folds.max() + 1)]
 
     def score(self, columns: Ints) -> float:
-        urn = Urn(*merge_rows(self._binned, self._labels, columns), self._copies, self._n_classes)
-        growth = Growth(features_per_node=root_of(len(columns)))
+        urn, growth = self._rows.urn(columns), RandomForest().growth(len(columns))
         _, votes = grow_forest(urn, self._n_trees, growth, self._seed, n_jobs=1, out_of_bag=True)
         pooled = self._judge(votes)
         elsewhere = [self._judge(self._votes_from_elsewhere(urn, growth, rows)) for rows in self._held_out]
@@ -48,7 +45,7 @@ class ForestObjective(Objective):
     def _votes_from_elsewhere(self, urn: Urn, growth: Growth, held_out: Bools) -> Floats:
         rest = urn._replace(pattern_of_row=urn.pattern_of_row[~held_out], copies=urn.copies[~held_out])
         voters, _ = grow_forest(rest, self._n_trees, growth, self._seed, n_jobs=1, out_of_bag=False)
-        votes = np.zeros((len(held_out), self._n_classes))
+        votes = np.zeros((len(held_out), urn.n_classes))
         voters.add_votes(
             urn.patterns.codes, np.flatnonzero(held_out).astype(np.uint32), votes, urn.pattern_of_row
         )
@@ -56,5 +53,4 @@ class ForestObjective(Objective):
 
     def _judge(self, votes: Floats) -> float:
         """Rows without a vote do not count."""
-        weights = self._copies * votes.any(axis=1)
-        return self._metric(confusion_matrix(self._labels, votes.argmax(axis=1), self._n_classes, weights))
+        return self._metric(self._rows.confusion(votes.argmax(axis=1), judged=votes.max(axis=1) > 0))

@@ -5,15 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from netwinnow.arrays import Floats, Int32s, Ints
-from netwinnow.binning.fine import fit_bins
-from netwinnow.binning.patterns import merge_rows
-from netwinnow.classifiers.forest import Urn, grow_forest, root_of
-from netwinnow.classifiers.tree.grower import Growth
+from netwinnow.classifiers.binned_rows import BinnedRows
+from netwinnow.classifiers.forest import RandomForest, grow_forest
 from netwinnow.data.hashing import group_keys
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.scoring.folds import copy_proof_folds, distinct_rows, shards
-from netwinnow.scoring.metrics import Metric, confusion_matrix
+from netwinnow.scoring.metrics import Metric
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.selection.objectives.screening import Screen
 from netwinnow.selection.objectives.tree_folds import cross_validate
@@ -37,17 +35,16 @@ class TreeObjective(Objective):
     ) -> None:
         self.metric, self._n_folds, self._seed, self._n_jobs = metric, n_folds, seed, n_jobs
         self.distinct = distinct_rows(table.row_hashes(), labels.codes, n_folds)
-        rows, self._copies, self._twins = self.distinct
+        rows, copies, self._twins = self.distinct
         if most_rows and len(rows) > most_rows:
             sample = next(shards(labels.codes[rows], most_rows, seed))
-            rows, self._copies = rows[sample], self._copies[sample]
+            rows, copies = rows[sample], copies[sample]
             self._twins = group_keys(self._twins[sample].astype(np.uint64)).of_row
         self.n_rows = len(rows)
-        _, self._binned = fit_bins(table.take(rows), n_jobs)
-        self._labels, self._n_classes = labels.codes[rows], len(labels.names)
-        self._folds = copy_proof_folds(self._twins, self._labels, n_folds, seed)
-        self._distinct_rows = np.bincount(self._labels, minlength=self._n_classes)
-        self._screen = Screen(self._binned, self._labels, self._copies, self._n_classes)
+        self._rows = BinnedRows.of(table, labels, rows, copies, n_jobs)
+        self._folds = copy_proof_folds(self._twins, self._rows.labels, n_folds, seed)
+        self._distinct_rows = np.bincount(self._rows.labels, minlength=self._rows.n_classes)
+        self._screen = Screen(*self._rows)
 
     def score(self, columns: Ints) -> float:
         return self.metric(self.confusion(columns))
@@ -57,7 +54,7 @@ class TreeObjective(Objective):
 
     def confusion(self, columns: Ints, folds: Int32s | None = None) -> Ints:
         folds = self._folds if folds is None else folds
-        return cross_validate(self._binned, self._labels, self._copies, folds, columns, self._n_classes)
+        return _cross_validate(self._rows, folds, columns)
 
     def standard_error(self, columns: Ints) -> float:
         """Of a subset's score. Copies of a row do not make it smaller."""
@@ -71,33 +68,29 @@ class TreeObjective(Objective):
     def on_all_rows(self, table: Table, labels: Labels, columns: Ints) -> tuple[float, float]:
         """The score and its standard error without the sample, in two folds, as a tree is then costly."""
         rows, copies, twins = self.distinct
-        _, binned = fit_bins(table.select(columns).take(rows), self._n_jobs)
-        codes = labels.codes[rows]
-        folds = copy_proof_folds(twins, codes, 2, self._seed)
-        confusion = cross_validate(binned, codes, copies, folds, np.arange(len(columns)), self._n_classes)
-        return self.metric(confusion), self.metric.standard_error(confusion, np.bincount(codes))
+        every = BinnedRows.of(table.select(columns), labels, rows, copies, self._n_jobs)
+        folds = copy_proof_folds(twins, every.labels, 2, self._seed)
+        confusion = _cross_validate(every, folds, np.arange(len(columns)))
+        return self.metric(confusion), self.metric.standard_error(confusion, np.bincount(every.labels))
 
     @cached_property
     def _other_folds(self) -> list[Int32s]:
-        repeats = int(np.clip(150_000 // len(self._labels), 1, 5))  # few rows need, and can afford, more
+        repeats = int(np.clip(150_000 // self.n_rows, 1, 5))  # few rows need, and can afford, more
         seeds = np.random.SeedSequence(self._seed).generate_state(repeats).tolist()
-        return [copy_proof_folds(self._twins, self._labels, self._n_folds, seed) for seed in seeds]
+        return [copy_proof_folds(self._twins, self._rows.labels, self._n_folds, seed) for seed in seeds]
 
     def forest_verdicts(self, columns: Ints) -> Ints:
         """A forest's out-of-bag class for each distinct row. Copies are drawn or left out together."""
-        urn = Urn(*merge_rows(self._binned, self._labels, columns), self._copies, self._n_classes)
-        growth = Growth(features_per_node=root_of(len(columns)))
-        n_trees = int(np.clip(3_000_000 // len(self._labels), 32, 128))  # few rows need, and can afford, more
+        urn, growth = self._rows.urn(columns), RandomForest().growth(len(columns))
+        n_trees = int(np.clip(3_000_000 // self.n_rows, 32, 128))  # few rows need, and can afford, more
         _, votes = grow_forest(urn, n_trees, growth, self._seed, self._n_jobs, out_of_bag=True)
         return votes.argmax(axis=1)
 
     def falls_short(self, verdicts: Ints, rival: Ints, margin: float) -> bool:
         """Whether `verdicts` lose to `rival`, in the metric or in accuracy, by over `margin` and over luck."""
         differ = np.flatnonzero(verdicts != rival)
-        truth, copies = self._labels[differ], self._copies[differ]
-        own, other = (
-            confusion_matrix(self._labels, v, self._n_classes, self._copies) for v in (verdicts, rival)
-        )
+        truth, copies = self._rows.labels[differ], self._rows.copies[differ]
+        own, other = self._rows.confusion(verdicts), self._rows.confusion(rival)
         for metric in (self.metric, Metric("accuracy")):
             # Only the rows on which they differ carry luck: each could as well have gone the other way.
             worth = metric.slopes(other)
@@ -107,3 +100,7 @@ class TreeObjective(Objective):
             if metric(other) - metric(own) > max(margin, float(luck)):
                 return True
         return False
+
+
+def _cross_validate(rows: BinnedRows, folds: Int32s, columns: Ints) -> Ints:
+    return cross_validate(rows.binned, rows.labels, rows.copies, folds, columns, rows.n_classes)

@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 
 from netwinnow.arrays import Floats, Ints, UInt16s
-from netwinnow.classifiers.base import Classifier
+from netwinnow.classifiers.base import Classifier, any_feature_varies
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.scoring.folds import copy_proof_folds, distinct_rows
@@ -59,8 +59,8 @@ class WrapperObjective(Objective):
             )
 
     def _fit(self, train: Table, labels: Labels, test: Table) -> tuple[Any, Any]:
-        varies = any(len(np.unique(train.stored(column))) > 1 for column in range(len(train.schema)))
-        if not varies or np.count_nonzero(labels.counts()) < 2:  # many estimators refuse to learn nothing
+        # Many estimators refuse to learn nothing.
+        if np.count_nonzero(labels.counts()) < 2 or not any_feature_varies(train):
             return DummyClassifier().fit(np.zeros(len(labels)), labels.to_numpy()), np.zeros(len(test))
         if isinstance(self._estimator, Classifier):
             return clone(self._estimator).fit(train, labels), test
