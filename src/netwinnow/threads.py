@@ -1,7 +1,7 @@
 """Threads for kernels that release the GIL."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -50,6 +50,11 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
     pool = ThreadPoolExecutor(threads)
     try:
         tasks = [pool.submit(copy_context().run, function, item) for item in items]
+        # A wait without a timeout misses Ctrl-C once Polars has set its signal handler.
+        while (state := wait(tasks, 0.1, FIRST_EXCEPTION)).not_done and not any(
+            t.exception() for t in state.done
+        ):
+            pass
         return [task.result() for task in tasks]
     finally:
         pool.shutdown(cancel_futures=True)
