@@ -1,13 +1,20 @@
 """Running tasks on dask.distributed. Only `tasks` imports this, and only when a cluster is asked for."""
 
 import logging
+import signal
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
+import dask.config
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
+from distributed.comm import CommClosedError
+from distributed.utils import silence_logging_cmgr
 
 from netwinnow import __version__
 from netwinnow.errors import InputError
@@ -15,6 +22,8 @@ from netwinnow.threads import one_thread_by_default, thread_count
 
 _CONNECT_SECONDS = 4
 _WORKER_SECONDS = 20
+# A terminal sends Ctrl-C to the workers too, but it is for the client to say what becomes of the job.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 class _Shared(WorkerPlugin):
@@ -56,9 +65,15 @@ class Cluster:
             if futures and self._client.status == "running":
                 self._client.cancel(futures)
 
+    def threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
     def release(self) -> None:
         if self._shared and self._client.status == "running":
-            self._client.unregister_worker_plugin(self._shared.name)
+            with suppress(
+                KeyError, OSError
+            ):  # a worker that has just started lacks it; a lost one needs nothing
+                self._client.unregister_worker_plugin(self._shared.name)
         self._shared = None
 
     def _result(self, future: Any) -> Any:
@@ -73,8 +88,6 @@ class Cluster:
                 raise InputError(
                     "A task ended several workers in turn, most likely for lack of memory. Give each worker more."
                 ) from error
-            except CancelledError as error:
-                raise InputError("The connection to the Dask scheduler was lost.") from error
 
 
 def wait_for_a_worker(client: Client) -> None:
@@ -89,6 +102,8 @@ def wait_for_a_worker(client: Client) -> None:
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
     with ExitStack() as stack:
+        stack.enter_context(_tidying_up_at_sigterm())
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # each failure also arrives as an error
         target = stack.enter_context(_local_cluster()) if address == "local" else address
         try:
             client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS, set_as_default=False))
@@ -97,25 +112,48 @@ def connect(address: str) -> Iterator[Cluster]:
                 f"Cannot reach a Dask scheduler at {address}. Check the address, as tcp://HOST:8786, and that "
                 "`dask scheduler` runs there; or use --cluster local."
             ) from error
-        wait_for_a_worker(client)
-        _check_versions(client)
         cluster = Cluster(client)
         stack.callback(cluster.release)
-        yield cluster
+        try:
+            wait_for_a_worker(client)
+            _check_versions(client)
+            yield cluster
+        except Exception as error:  # which one Dask raises depends on the call that the loss falls in
+            if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+                raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from error
+            raise
 
 
-def _local_cluster() -> LocalCluster:
+@contextmanager
+def _tidying_up_at_sigterm() -> Iterator[None]:
+    """Else a scheduler would keep our data for good, and a local cluster its scratch folder."""
+    is_ours = threading.current_thread() is threading.main_thread()
+    with ExitStack() as stack:
+        if is_ours and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+        yield
+
+
+@contextmanager
+def _local_cluster() -> Iterator[LocalCluster]:
     """A worker for each core. Whoever reaches a scheduler can run code, so it takes only this run's TLS key."""
-    return LocalCluster(
-        n_workers=thread_count(None),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        security=True,
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.ERROR,
-    )
+    with (
+        TemporaryDirectory(prefix="netwinnow-", ignore_cleanup_errors=True) as scratch,
+        dask.config.set({"temporary-directory": scratch}),
+        LocalCluster(
+            n_workers=thread_count(None),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            security=True,
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            preload=[_IGNORE_CTRL_C],
+        ) as started,
+    ):
+        yield started
 
 
 def _check_versions(client: Client) -> None:

@@ -1,10 +1,14 @@
 """Units of work that run here one after another, or on a Dask cluster with the same results."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial, reduce
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from netwinnow import progress
 from netwinnow.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,7 +18,28 @@ S = TypeVar("S")
 T = TypeVar("T")
 R = TypeVar("R")
 
+_ITEMS_IN_A_TASK = 16  # at most, so that progress shows and a lost worker costs little
+
 _cluster: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+
+
+class SharedFile(NamedTuple):
+    """A file by the `name` that the user gave, and by a `path` that holds in a worker's folder too."""
+
+    name: str
+    path: str
+
+    @classmethod
+    def of(cls, name: str) -> "SharedFile":
+        return cls(name, str(Path(name).resolve()))
+
+    def found(self) -> Path:
+        if not Path(self.path).is_file():
+            raise InputError(f"A worker cannot see {self.name}. Put it where all workers have the same path.")
+        return Path(self.path)
+
+    def as_named(self, message: str) -> str:
+        return message.replace(self.path, self.name)
 
 
 @contextmanager
@@ -50,3 +75,23 @@ def task_map(function: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Ge
         yield from cluster.map(function, shared, items)
     else:
         yield from (function(shared, item) for item in items)
+
+
+def task_reduce(
+    function: Callable[[S, T], R], merge: Callable[[R, R], R], shared: S, items: Sequence[T], doing: str
+) -> R:
+    """The results of `task_map`, merged in order. `merge` must be associative, since workers do most of it."""
+    cluster = _cluster.get()
+    count = max(min(cluster.threads() if cluster else 1, len(items)), -(-len(items) // _ITEMS_IN_A_TASK))
+    runs = [items[start:stop] for start, stop in pairwise(len(items) * i // count for i in range(count + 1))]
+    progress.advance(doing, 0, count)
+    with closing(task_map(partial(_reduce_run, function, merge), shared, runs)) as results:
+        merged = next(results)
+        for done, result in enumerate(results, start=2):
+            merged = merge(merged, result)
+            progress.advance(doing, done, count)
+    return merged
+
+
+def _reduce_run(function: Callable[[S, T], R], merge: Callable[[R, R], R], shared: S, run: Sequence[T]) -> R:
+    return reduce(merge, (function(shared, item) for item in run))

@@ -1,4 +1,5 @@
 import sys
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +9,7 @@ from cyclopts import Parameter
 from netwinnow.cli.terminal import note, say
 from netwinnow.cli.traffic import INTERRUPTED, SpokenTally, describe, stopped_by_signals
 from netwinnow.errors import InputError
+from netwinnow.tasks import on_cluster
 from netwinnow.text import printable
 from netwinnow.traffic.timeouts import MAX_FLOWS, REPORT_INTERVAL
 
@@ -32,6 +34,7 @@ def detect(
     interval: float = REPORT_INTERVAL,
     max_flows: int = MAX_FLOWS,
     jobs: int | None = None,
+    cluster: str | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> None:
     """
@@ -44,27 +47,32 @@ def detect(
         interval: Seconds between the scorings of a flow that is still open; 60 by default.
         max_flows: The most flows that may be open at once; 500,000 by default.
         jobs: Threads to use; all cores by default.
+        cluster: The address of a Dask scheduler whose workers each take a file, or local to start one.
         as_json: Print JSON lines even on a terminal.
     """
-    with stopped_by_signals() as stop:
+    # On a cluster no flows are pending here, so Ctrl-C need not wait.
+    with nullcontext() if cluster else stopped_by_signals() as stop:
         from netwinnow.model.file import load_model
-        from netwinnow.workflows.detect import Watch
+        from netwinnow.workflows.detect import Watch, shared_files
 
         traffic = _traffic(sources or [], follow, interface, filter)
+        if cluster:
+            shared_files(traffic)  # a refusal should not wait for the cluster
         detector, tally = load_model(model, jobs), SpokenTally()
         watch = Watch(detector, max_flows=max_flows, interval=interval, stop=stop, tally=tally)
         is_endless = follow or not all(isinstance(one, Path) and one.is_file() for one in traffic)
         if interface:
             watch.warm_up()
         try:
-            _show_alerts(watch, traffic, as_json or not sys.stdout.isatty(), is_endless)
+            with on_cluster(cluster):
+                _show_alerts(watch, traffic, as_json or not sys.stdout.isatty(), is_endless)
         except InputError:
             if tally.flows:
                 note(describe(tally, with_alerts=True))
             raise
         watch.finish()
         note(describe(tally, with_alerts=True))
-    if stop.is_set() and not is_endless:
+    if watch.stop.is_set() and not is_endless:
         sys.exit(INTERRUPTED)
 
 
@@ -84,16 +92,15 @@ def _show_alerts(watch: "Watch", traffic: list["Traffic"], as_lines: bool, is_en
     from netwinnow.traffic.eve import eve_lines
 
     has_header = False
-    for one in traffic:
-        for alerts in () if watch.stop.is_set() else watch.alerts(one):
-            if is_endless and (warning := watch.drift.warning()):
-                watch.tally.note(warning)
-            if len(alerts) and as_lines:
-                sys.stdout.buffer.write(eve_lines(alerts, watch.can_alert).encode())
-            elif len(alerts):
-                show_alert_table(alerts, with_header=not has_header)
-                has_header = True
-            sys.stdout.flush()
+    for alerts in watch.all_alerts(traffic):
+        if is_endless and (warning := watch.drift.warning()):
+            watch.tally.note(warning)
+        if len(alerts) and as_lines:
+            sys.stdout.buffer.write(eve_lines(alerts, watch.can_alert).encode())
+        elif len(alerts):
+            show_alert_table(alerts, with_header=not has_header)
+            has_header = True
+        sys.stdout.flush()
 
 
 def show_alert_table(alerts: "pl.DataFrame", with_header: bool) -> None:

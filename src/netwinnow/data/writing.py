@@ -36,11 +36,12 @@ def _write_csv(frame: pl.DataFrame, path: Path) -> None:
     header = pl.DataFrame([frame.columns], orient="row")
     with path.open("wb") as file:
         for part in (header, frame):
-            defused = [_defuse(series) for series in part.select(_TEXT)]
+            defused = [defuse(series) for series in part.select(_TEXT)]
             part.with_columns(defused).write_csv(file, include_header=False)
 
 
-def _defuse(series: pl.Series) -> pl.Series:
+def defuse(series: pl.Series) -> pl.Series:
+    """With an apostrophe before each text that a spreadsheet would run as a formula."""
     words = series.unique().cast(pl.String)
     risky = words.filter(words.str.contains(_FORMULA) & words.cast(pl.Float64, strict=False).is_null())
     return series.cast(pl.String).replace(risky, "'" + risky) if len(risky) else series

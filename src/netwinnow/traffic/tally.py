@@ -26,3 +26,13 @@ class Tally:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def merge(self, other: "Tally") -> None:
+        self.packets += other.packets
+        self.flows += other.flows
+        self.alerts += other.alerts
+        self.skipped.update(other.skipped)
+        self.evicted += other.evicted
+        self.dropped += other.dropped
+        for text in other.notes:
+            self.note(text)

@@ -1,6 +1,8 @@
 """Running a detector on traffic."""
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +14,13 @@ import polars as pl
 import polars.selectors as cs
 
 from netwinnow.arrays import Ints
+from netwinnow.data.readers.formats import STANDARD_INPUT
 from netwinnow.data.table import Table
 from netwinnow.errors import InputError
 from netwinnow.files import PathLike
 from netwinnow.model.detector import Detector, Verdicts
 from netwinnow.model.file import load_model
+from netwinnow.tasks import SharedFile, has_cluster, on_cluster, task_map
 from netwinnow.traffic.features import FEATURES
 from netwinnow.traffic.identity import as_seconds, identify
 from netwinnow.traffic.meter import Metering
@@ -63,6 +67,15 @@ class Judged(NamedTuple):
     batch: Batch
     features: pl.DataFrame
     verdicts: Verdicts
+
+
+class _Watched(NamedTuple):
+    """What a worker made of one file, up to the `error` if there was one."""
+
+    alerts: list[pl.DataFrame]
+    tally: Tally
+    drift: Drift
+    error: str | None
 
 
 class Watch:
@@ -131,6 +144,23 @@ class Watch:
             )
             yield pl.DataFrame([*_identities(batch, rows), *found])
 
+    def all_alerts(self, sources: Sequence[Traffic]) -> Iterator[pl.DataFrame]:
+        """The alerts of one source after another. On a cluster each file is a task, and the order is the same."""
+        if not has_cluster():
+            for one in sources:
+                yield from () if self.stop.is_set() else self.alerts(one)
+            return
+        shared = self.detector, self._metering.max_flows, self._metering.interval
+        with closing(task_map(_watch_file, shared, shared_files(sources))) as results:
+            for watched in results:
+                self.tally.merge(watched.tally)
+                self.drift.merge(watched.drift)
+                yield from watched.alerts
+                if watched.error:
+                    raise InputError(watched.error)
+                if self.stop.is_set():
+                    return
+
     def warm_up(self) -> None:
         """Compile and load all that a capture needs, which would else hold up the first packets."""
         with TemporaryDirectory() as folder:
@@ -152,6 +182,7 @@ def detect(
     sources: Traffic | Sequence[Traffic],
     *,
     jobs: int | None = None,
+    cluster: str | None = None,
     **options: Any,
 ) -> Detection:
     """Run a detector on captures, Zeek or Suricata logs, or tables. Each source is metered on its own.
@@ -159,11 +190,15 @@ def detect(
     Args:
         model: A detector, or a model file.
         jobs: Threads for a model that is loaded here.
+        cluster: The address of a Dask scheduler whose workers each take a file, or "local" to start one.
         options: Those of `Watch`, which also gives alerts as they come.
     """
     traffic = as_list(sources)
     watch = Watch(model if isinstance(model, Detector) else load_model(model, jobs), **options)
-    parts = [alerts for one in traffic for alerts in watch.alerts(one)]
+    if cluster:
+        shared_files(traffic)  # a refusal should not wait for the cluster
+    with on_cluster(cluster):
+        parts = list(watch.all_alerts(traffic))
     watch.finish()
     nothing = pl.DataFrame(
         schema={"source": pl.String, "row": pl.Int64, "class": pl.String, "score": pl.Float64}
@@ -179,6 +214,29 @@ def judge_flows(detector: Detector, traffic: Traffic) -> Verdicts:
     if not parts:
         raise InputError(f"There are no flows in {traffic}.")
     return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def shared_files(sources: Sequence[Traffic]) -> list[SharedFile]:
+    """The sources as workers will open them. All must be plain files."""
+    names = [os.fspath(one) for one in sources if isinstance(one, str | os.PathLike)]
+    if len(names) < len(sources) or any(name == STANDARD_INPUT or not Path(name).is_file() for name in names):
+        raise InputError(
+            "A cluster's workers read whole files, so they cannot take a pipe, a frame, --follow or "
+            "--interface. Leave out --cluster."
+        )
+    return [SharedFile.of(name) for name in names]
+
+
+def _watch_file(shared: tuple[Detector, int, float], file: SharedFile) -> _Watched:
+    detector, max_flows, interval = shared
+    watch, alerts, error = Watch(detector, max_flows=max_flows, interval=interval), [], None
+    try:
+        for found in watch.alerts(file.found()):
+            alerts.append(found.with_columns(source=pl.lit(file.name)))
+    except InputError as failure:
+        error = file.as_named(str(failure))
+    watch.tally.notes = [file.as_named(text) for text in watch.tally.notes]
+    return _Watched(alerts, watch.tally, watch.drift, error)
 
 
 def _identities(batch: Batch, rows: Ints) -> pl.DataFrame:

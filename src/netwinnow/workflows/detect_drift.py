@@ -24,11 +24,11 @@ class Drift:
     """
 
     def __init__(self, detector: Detector) -> None:
-        self._detector, self.unseen = detector, Counter[str]()
+        self._schema, self._profile, self.unseen = detector.schema, detector.profile, Counter[str]()
         self._passed, self._alerted = np.zeros((2, *detector.profile.shares.shape))
 
     def conform(self, given: Table) -> Table:
-        table = given.conform(self._detector.schema)
+        table = given.conform(self._schema)
         for place, feature in enumerate(table.schema):
             if feature.categories is not None:
                 known = ~np.isnan(given.values(given.names.index(feature.name)))
@@ -38,7 +38,12 @@ class Drift:
     def add(self, table: Table, alerts: Bools, counted_rows: Bools) -> None:
         for counts, rows in ((self._passed, counted_rows & ~alerts), (self._alerted, counted_rows & alerts)):
             if rows.any():
-                counts += self._detector.profile.count(table.take(np.flatnonzero(rows)))
+                counts += self._profile.count(table.take(np.flatnonzero(rows)))
+
+    def merge(self, other: "Drift") -> None:
+        self._passed += other._passed
+        self._alerted += other._alerted
+        self.unseen += other.unseen
 
     def forget(self, memory: int) -> None:
         """Let older flows fade, so that about `memory` of them remain."""
@@ -56,7 +61,7 @@ class Drift:
         if counts[0].sum() < _FEWEST_FLOWS:
             return {}
         distances = zip(
-            self._detector.features, self._detector.profile.distances(counts).tolist(), strict=True
+            (feature.name for feature in self._schema), self._profile.distances(counts).tolist(), strict=True
         )
         return {name: distance for name, distance in distances if distance > _FAR}
 

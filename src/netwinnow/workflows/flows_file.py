@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from netwinnow.data.writing import _defuse
+from netwinnow.data.writing import defuse
 from netwinnow.errors import choose
 from netwinnow.files import PathLike, replacing
 
@@ -21,7 +21,7 @@ def write_parts(parts: Iterable[pl.DataFrame], path: PathLike) -> None:
 def _csv(parts: Iterable[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
         for number, part in enumerate(parts):
-            part = part.with_columns(_defuse(part["label"])) if "label" in part else part
+            part = part.with_columns(defuse(part["label"])) if "label" in part else part
             part.write_csv(file, include_header=number == 0)
 
 
