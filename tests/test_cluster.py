@@ -4,6 +4,7 @@ import json
 import os
 import socket
 
+import polars as pl
 import psutil
 import pytest
 
@@ -11,6 +12,7 @@ import netwinnow as nw
 from netwinnow import progress
 from netwinnow.report.as_json import to_json
 from netwinnow.tasks import on_cluster, task_map
+from netwinnow.traffic.synthetic import synthetic_capture
 
 distributed = pytest.importorskip("distributed")
 
@@ -77,6 +79,53 @@ def test_a_comparison_equals_the_local_one(cluster, flows):
     )
     assert timeless(remote)["results"] == timeless(local)["results"]
     assert cluster.scheduler.n_tasks > tasks_before
+
+
+@pytest.fixture
+def folder(flows, cli, tmp_path):
+    """Relative to the client's working folder, which is not the workers'."""
+    (tmp_path / "days").mkdir()
+    for number, part in enumerate(flows.X.with_columns(kind=flows.family).sort("kind").iter_slices(900)):
+        part.write_parquet(tmp_path / f"days/{number}.parquet")
+    return "days"
+
+
+@pytest.mark.parametrize("method", ["gain-ratio:4", "fcbf", "mrmr:5", "exact:cfs", "ga:cfs", "relieff:3"])
+def test_selecting_on_a_folder_equals_reading_it(cluster, folder, method):
+    tasks_before = cluster.scheduler.n_tasks
+    assert timeless(nw.select(folder, method, cluster=cluster.scheduler_address)) == timeless(
+        nw.select(folder, method)
+    )
+    assert (cluster.scheduler.n_tasks > tasks_before) == (method != "relieff:3")
+
+
+def test_ranking_a_folder_equals_reading_it(cluster, folder, cli):
+    command = "rank", folder, "--json", "--label", "kind", "--target", "label", "--drop", "vlan"
+    tasks_before = cluster.scheduler.n_tasks
+    assert cli(*command, "--cluster", cluster.scheduler_address).json == cli(*command).json
+    assert cluster.scheduler.n_tasks > tasks_before
+
+
+def test_detecting_in_many_files_equals_one_after_another(cluster, cli, tmp_path):
+    rules = synthetic_capture(tmp_path / "0.pcap")
+    nw.save_model(
+        nw.run(nw.flows("0.pcap", labels=rules), method="su:4", folds=2, family_folds=0).detector, "model"
+    )
+    synthetic_capture(tmp_path / "1.pcap", seed=1)
+    (tmp_path / "cut.pcap").write_bytes((tmp_path / "1.pcap").read_bytes()[:-9])
+    table = nw.flows("1.pcap", close_delay=0.25)
+    table.with_columns(pl.col(pl.Int64, pl.UInt64) * 99, service=pl.lit("new")).write_csv("odd.csv")
+    (tmp_path / "bad.csv").write_text("a,b\n1,2\n")
+    files, address = ["1.pcap", "odd.csv", "cut.pcap", "0.pcap"], cluster.scheduler_address
+
+    remote, local = nw.detect("model", files, cluster=address), nw.detect("model", files)
+    assert remote.alerts.equals(local.alerts) and remote.alerts["source"].n_unique() == 4
+    assert (remote.tally, remote.drift, remote.unseen) == (local.tally, local.drift, local.unseen)
+    for command, status in ((files, 0), (["0.pcap", "bad.csv", "1.pcap"], 2)):
+        outcome = cli("detect", "model", *command, "--cluster", address)
+        assert outcome == cli("detect", "model", *command) and outcome.status == status
+    for endless in (["-"], ["0.pcap", "--follow"], ["--interface", "absent0"]):
+        assert "Leave out --cluster" in cli("detect", "model", *endless, "--cluster", address).err
 
 
 def test_shared_data_reaches_each_worker_once_and_is_then_released(cluster):

@@ -44,5 +44,6 @@ from .workflows.rank import rank as rank
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.run import run as run
 from .workflows.select import select as select
+from .workflows.unread import Unread as Unread
 
 __version__: str

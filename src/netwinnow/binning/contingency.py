@@ -19,6 +19,20 @@ class Tables(NamedTuple):
     cells: Ints
     shapes: Ints
 
+    def merge(self, other: "Tables") -> "Tables":
+        return Tables(self.cells + other.cells, self.shapes)
+
+
+class SparseTable(NamedTuple):
+    """A table too large to hold: the rising `row << 32 | column` of the cells that are not 0."""
+
+    cells: Ints
+    counts: Ints
+
+    def merge(self, other: "SparseTable") -> "SparseTable":
+        cells, places = np.unique(np.concatenate([self.cells, other.cells]), return_inverse=True)
+        return SparseTable(cells, np.bincount(places, np.append(self.counts, other.counts)).astype(np.int64))
+
 
 class Association(NamedTuple):
     """For each table: the entropy in bits of either column, what they share, and Pearson's chi-square."""
@@ -63,13 +77,17 @@ def measure_tables(tables: Tables) -> Floats:
     return _measure(tables, n_log_n_table())
 
 
-def measure_sparse(first: Array, second: Array) -> Floats:
-    """The same for one table that is too large to hold. Here a gap is one more value."""
-    cells, counts = np.unique(first.astype(np.int64) << 32 | second, return_counts=True)
-    rows, columns = np.bincount(first)[cells >> 32], np.bincount(second)[cells & 0xFFFFFFFF]
-    shares, lift = counts / len(first), counts * len(first) / (rows * columns)
-    entropies = [shares @ np.log2(len(first) / totals) for totals in (rows, columns)]
-    return np.array([*entropies, shares @ np.log2(lift), counts @ lift - len(first)])
+def count_sparse(first: Array, second: Array) -> SparseTable:
+    return SparseTable(*np.unique(first.astype(np.int64) << 32 | second, return_counts=True))
+
+
+def measure_sparse(table: SparseTable) -> Floats:
+    """As `measure_tables`, but here a gap is one more value."""
+    counts, total = table.counts, table.counts.sum()
+    rows, columns = (np.bincount(side, counts)[side] for side in np.divmod(table.cells, 1 << 32))
+    shares, lift = counts / total, counts / rows * total / columns
+    entropies = [shares @ np.log2(total / totals) for totals in (rows, columns)]
+    return np.array([*entropies, shares @ np.log2(lift), counts @ lift - total])
 
 
 @kernel

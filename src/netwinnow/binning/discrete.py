@@ -1,12 +1,21 @@
 """A training table in MDL bins: what the rankers, CFS and consistency count over."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from netwinnow.arrays import Array, Floats, Ints
-from netwinnow.binning.contingency import Association, Tables, count_pairs, measure_sparse, measure_tables
+from netwinnow.binning.contingency import (
+    Association,
+    SparseTable,
+    Tables,
+    count_pairs,
+    count_sparse,
+    measure_sparse,
+    measure_tables,
+)
 from netwinnow.binning.fine import MISSING
 from netwinnow.binning.mdl import count_values
 from netwinnow.data.labels import Labels
@@ -17,9 +26,54 @@ MAX_CELLS = 1 << 22  # in the tables that one thread holds at a time
 _WORTH_A_THREAD = 500_000  # values
 
 
+class Countable(ABC):
+    """Binned columns whose pairs can be counted, wherever the rows are. The class is the last column."""
+
+    n_bins: Ints
+    n_jobs: int | None
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @abstractmethod
+    def count(self, pairs: Ints) -> Tables: ...
+
+    @abstractmethod
+    def count_sparse(self, pair: Ints) -> SparseTable: ...
+
+    @property
+    def n_features(self) -> int:
+        return len(self.n_bins) - 1
+
+    @cached_property
+    def with_class(self) -> Association:
+        """Of each feature with the class."""
+        return self.against(self.n_features, np.arange(self.n_features))
+
+    def against(self, column: int, others: Ints) -> Association:
+        return self.associate(np.column_stack([others, np.full(len(others), column)]))
+
+    def associate(self, pairs: Ints) -> Association:
+        """Of each pair of columns. Tables are counted, measured and dropped, a few at a time."""
+        found = np.empty((len(pairs), len(Association._fields)))
+        cells = self.n_bins[pairs].prod(axis=1)
+        for place in np.flatnonzero(cells > MAX_CELLS):
+            found[place] = measure_sparse(self.count_sparse(pairs[place]))
+        dense = np.flatnonzero(cells <= MAX_CELLS)
+
+        def measure(span: slice) -> None:
+            places = dense[span]
+            for part in np.split(places, np.flatnonzero(np.diff(cells[places].cumsum() // MAX_CELLS)) + 1):
+                found[part] = measure_tables(self.count(pairs[part]))
+
+        thread_map(measure, spans(len(dense), self.n_jobs, 1 + _WORTH_A_THREAD // self.n_rows), self.n_jobs)
+        return Association(*found.T.copy())
+
+
 @dataclass(frozen=True, eq=False)
-class Discrete:
-    """`codes[column, row]` is below `n_bins[column]`, and 0 for a gap. The class is the last column."""
+class Discrete(Countable):
+    """Rows in memory. `codes[column, row]` is below `n_bins[column]`, and 0 for a gap."""
 
     codes: Array
     n_bins: Ints
@@ -51,37 +105,14 @@ class Discrete:
         return cls(widened, np.array(n_bins), n_jobs)
 
     @property
-    def n_features(self) -> int:
-        return len(self.n_bins) - 1
-
-    @cached_property
-    def with_class(self) -> Association:
-        """Of each feature with the class."""
-        return self.against(self.n_features, np.arange(self.n_features))
-
-    def against(self, column: int, others: Ints) -> Association:
-        return self.associate(np.column_stack([others, np.full(len(others), column)]))
+    def n_rows(self) -> int:
+        return int(self.codes.shape[1])
 
     def count(self, pairs: Ints) -> Tables:
         return count_pairs(self.codes, self.n_bins, pairs)
 
-    def associate(self, pairs: Ints) -> Association:
-        """Of each pair of columns. Tables are counted, measured and dropped, a few at a time."""
-        found = np.empty((len(pairs), len(Association._fields)))
-        cells = self.n_bins[pairs].prod(axis=1)
-        for place in np.flatnonzero(cells > MAX_CELLS):
-            found[place] = measure_sparse(*self.codes[pairs[place]])
-        dense = np.flatnonzero(cells <= MAX_CELLS)
-
-        def measure(span: slice) -> None:
-            places = dense[span]
-            for part in np.split(places, np.flatnonzero(np.diff(cells[places].cumsum() // MAX_CELLS)) + 1):
-                found[part] = measure_tables(self.count(pairs[part]))
-
-        thread_map(
-            measure, spans(len(dense), self.n_jobs, 1 + _WORTH_A_THREAD // self.codes.shape[1]), self.n_jobs
-        )
-        return Association(*found.T.copy())
+    def count_sparse(self, pair: Ints) -> SparseTable:
+        return count_sparse(*self.codes[pair])
 
 
 def _mdl_bins(values: Floats, labels: Labels) -> tuple[Array, int]:

@@ -10,6 +10,7 @@ from netwinnow.workflows.settings import SelectionSettings, Settings
 
 if TYPE_CHECKING:
     from netwinnow.data.dataset import Dataset
+    from netwinnow.workflows.unread import Unread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,14 +31,14 @@ class Reading:
     allow: tuple[str, ...] = ()
     sensor: Literal["packets", "zeek", "suricata"] | None = None
 
-    def read(self, files: list[Path]) -> "Dataset":
+    def unread(self, files: list[Path]) -> "Unread":
         from netwinnow.data.downloads import by_name
-        from netwinnow.data.reading import read
-        from netwinnow.traffic.sensors import for_sensor
+        from netwinnow.workflows.unread import Unread
 
-        files = [by_name(file) for file in files]
-        data = read(files, label=self.label, normal=self.normal, target=self.target, allow=self.allow)
-        return for_sensor(data, self.sensor)
+        return Unread([by_name(file) for file in files], **vars(self))
+
+    def read(self, files: list[Path]) -> "Dataset":
+        return self.unread(files).read()
 
 
 DEFAULT_READING, DEFAULT_SELECTION, DEFAULT_SETTINGS = Reading(), SelectionSettings(), Settings()

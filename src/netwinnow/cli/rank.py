@@ -1,5 +1,5 @@
 from netwinnow.cli.options import DEFAULT_READING, Files, Json, ReadingOptions
-from netwinnow.cli.terminal import note, show_json, show_table
+from netwinnow.cli.terminal import note, progress_bars, show_json, show_table
 
 
 def rank(
@@ -10,6 +10,7 @@ def rank(
     drop: tuple[str, ...] = (),
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
     as_json: Json = False,
     reading: ReadingOptions = DEFAULT_READING,
 ) -> None:
@@ -19,10 +20,12 @@ def rank(
         drop: A feature to leave out. Repeat it for more.
         seed: Fixes the rows that relieff samples.
         jobs: Threads to use; all cores by default.
+        cluster: The address of a Dask scheduler whose workers count Parquet files, or local to start one.
     """
     from netwinnow.workflows.rank import rank
 
-    result = rank(reading.read(data), score, drop=drop, seed=seed, jobs=jobs)
+    with progress_bars():
+        result = rank(reading.unread(data), score, drop=drop, seed=seed, jobs=jobs, cluster=cluster)
     if as_json:
         show_json(result)
     else:

@@ -43,8 +43,8 @@ def select(
         check_format(write)
         check_outputs([write], data)
     with progress_bars():
-        dataset = reading.read(data)
-        result = select(dataset, method, **vars(settings))
+        dataset = reading.read(data) if write else None
+        result = select(dataset or reading.unread(data), method, **vars(settings))
     if as_json:
         show_json(result)
     else:
@@ -53,7 +53,7 @@ def select(
         note(text)
     if result.stopped:
         note("To go on from here, repeat the command with --resume.")
-    if write:
+    if write and dataset:
         write_frame(reduced_table(dataset, result.features, settings.discretize), write)
         note(f"Wrote {write}")
 

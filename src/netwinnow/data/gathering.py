@@ -28,6 +28,13 @@ from netwinnow.memory import check_memory
 Source = PathLike | Sequence[PathLike] | pl.DataFrame | Any  # Any is for a pandas frame
 
 
+@dataclass(frozen=True)
+class Excerpts:
+    """A source of named frames, which are read as files of those names would be."""
+
+    frames: Sequence[tuple[str, pl.DataFrame]]
+
+
 @dataclass
 class Part:
     """One file's share of the table: the rows before `stop`, and the columns that it has."""
@@ -115,25 +122,34 @@ def _members(source: Source, table: RawTable) -> Iterator[Member]:
     if is_frame(source):
         yield Member("the frame", map(frame_as_batch, [source]))
         return
+    if isinstance(source, Excerpts):
+        yield from (Member(name, iter([Batch(frame)])) for name, frame in source.frames)
+        return
+    table.sources = file_names(source, table.note)
+    for name in table.sources:
+        yield from open_members(name)
+
+
+def file_names(source: Source, note: Callable[[str], None]) -> tuple[str, ...]:
+    """The files that were given, with each folder replaced by its data files."""
     given: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
     if not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError(f"Cannot read a {type(source).__name__}. Give paths, or a Polars or pandas frame.")
     if not given:
         raise InputError("No files were given.")
-    table.sources = tuple(name for path in given for name in _files(os.fspath(path), table))
-    if len({Path(name).resolve() for name in table.sources}) < len(table.sources):
-        table.note("A file was given more than once, so its rows count more than once.")
-    for name in table.sources:
-        yield from open_members(name)
+    names = tuple(name for path in given for name in _files(os.fspath(path), note))
+    if len({Path(name).resolve() for name in names}) < len(names):
+        note("A file was given more than once, so its rows count more than once.")
+    return names
 
 
-def _files(name: str, table: RawTable) -> list[str]:
+def _files(name: str, note: Callable[[str], None]) -> list[str]:
     folder = Path(name)
     if not folder.is_dir():
         return [name]
     found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     if others := [path for path in found if not is_data_file(path)]:
-        table.note(f"In {name}, skipped what is not data: {listing(others, 5)}.")
+        note(f"In {name}, skipped what is not data: {listing(others, 5)}.")
     if len(others) == len(found):
         raise InputError(f"The folder {name} has no data files.")
     return [str(folder / path) for path in found if is_data_file(path)]

@@ -12,7 +12,8 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Bools
-from netwinnow.binning.discrete import Discrete
+from netwinnow.binning.discrete import Countable, Discrete
+from netwinnow.binning.merged import MergedCounts
 from netwinnow.data.inputs import TableEstimator, as_labels, column_names
 from netwinnow.data.labels import Labels, positive_class
 from netwinnow.data.table import Table, locate
@@ -23,7 +24,10 @@ from netwinnow.selection.constraints import Constraints, FeatureList
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The training rows, what is known about them, and which subsets are allowed."""
+    """The training rows, what is known about them, and which subsets are allowed.
+
+    With `merged`, the rows are only a sample, and the counts are those of all rows.
+    """
 
     table: Table
     labels: Labels
@@ -31,10 +35,15 @@ class Problem:
     groups: Labels | None
     constraints: Constraints
     n_jobs: int | None = None
+    merged: MergedCounts | None = None
 
     @cached_property
     def discrete(self) -> Discrete:
         return Discrete.of(self.table, self.labels, self.n_jobs)
+
+    @property
+    def countable(self) -> Countable:
+        return self.merged or self.discrete
 
     def metric(self, name: str) -> Metric:
         return Metric(name, positive_class(self.labels.names))
@@ -50,6 +59,10 @@ class Selector(SelectorMixin, TableEstimator, ABC):
     @abstractmethod
     def _select(self, problem: Problem) -> Bools: ...
 
+    def needs_rows(self) -> bool:
+        """False if counts are enough, so that `fit_counts` works."""
+        return True
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
@@ -63,9 +76,25 @@ class Selector(SelectorMixin, TableEstimator, ABC):
             raise InputError(
                 f"family and groups must each have one value for each of the {len(table):,} rows."
             )
+        return self._fit(table, labels, extras[0], extras[1])
+
+    def fit_counts(self, merged: MergedCounts) -> Self:
+        """Choose features from the counts of files that no one process holds."""
+        if self.needs_rows():
+            raise InputError(f"{self!r} needs the rows themselves. Use fit.")
+        return self._fit(*self._training_data(merged.sample.table, merged.sample.labels), None, None, merged)
+
+    def _fit(
+        self,
+        table: Table,
+        labels: Labels,
+        families: Labels | None,
+        groups: Labels | None,
+        merged: MergedCounts | None = None,
+    ) -> Self:
         constraints = Constraints.of(table.names, self.max_features, self.keep, self.drop)
         n_jobs = getattr(self, "n_jobs", None)
-        self.support_ = self._select(Problem(table, labels, extras[0], extras[1], constraints, n_jobs))
+        self.support_ = self._select(Problem(table, labels, families, groups, constraints, n_jobs, merged))
         self.features_ = [table.names[column] for column in np.flatnonzero(self.support_)]
         return self
 

@@ -51,6 +51,9 @@ class RankSelector(Selector):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def needs_rows(self) -> bool:
+        return self.criterion == "relieff"
+
     def _select(self, problem: Problem) -> Bools:
         limits = problem.constraints
         size = limits.size_for(self.k, self.max_features)
@@ -63,6 +66,6 @@ class RankSelector(Selector):
                 problem.table, problem.labels, self.n_neighbors, self.samples, seed, self.n_jobs
             )
         else:
-            self.scores_ = TABLE_SCORES[criterion](problem.discrete.with_class)
+            self.scores_ = TABLE_SCORES[criterion](problem.countable.with_class)
         self.ranking_ = limits.ranked(self.scores_)
         return limits.first(self.ranking_, size)

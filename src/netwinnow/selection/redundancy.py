@@ -19,14 +19,14 @@ from netwinnow.specs import check_number
 
 def fcbf_order(problem: Problem, threshold: float = 0.0) -> Ints:
     """The features that FCBF leaves, best first. Forced ones come before all others, and always stay."""
-    discrete, limits = problem.discrete, problem.constraints
-    relevance = discrete.with_class.su
+    countable, limits = problem.countable, problem.constraints
+    relevance = countable.with_class.su
     waiting = limits.ranked(np.where(limits.forced, np.inf, relevance))
     kept: list[int] = []
     while len(waiting) and len(kept) < limits.max_size:
         kept.append(waiting[0])
         waiting = waiting[1:][limits.forced[waiting[1:]] | (relevance[waiting[1:]] > threshold)]
-        covered = discrete.against(kept[-1], waiting).su >= relevance[waiting] - 1e-8
+        covered = countable.against(kept[-1], waiting).su >= relevance[waiting] - 1e-8
         waiting = waiting[limits.forced[waiting] | ~covered]
     return np.array(kept)
 
@@ -55,6 +55,9 @@ class FCBFSelector(Selector):
         self.keep = keep
         self.drop = drop
         self.n_jobs = n_jobs
+
+    def needs_rows(self) -> bool:
+        return False
 
     def _select(self, problem: Problem) -> Bools:
         check_number("threshold", self.threshold, most=1)
@@ -136,15 +139,18 @@ class MRMRSelector(Selector):
         self.drop = drop
         self.n_jobs = n_jobs
 
+    def needs_rows(self) -> bool:
+        return False
+
     def _select(self, problem: Problem) -> Bools:
         limits = problem.constraints
         size = limits.size_for(self.k, self.max_features)
-        relevance = problem.discrete.with_class.shared
+        relevance = problem.countable.with_class.shared
         waiting, redundancy = np.flatnonzero(limits.allowed), np.zeros(len(relevance))
         chosen: list[int] = []
         while len(chosen) < size:
             if chosen:
-                redundancy[waiting] += problem.discrete.against(chosen[-1], waiting).shared
+                redundancy[waiting] += problem.countable.against(chosen[-1], waiting).shared
             merit = np.where(relevance > 0, relevance - redundancy / max(len(chosen), 1), -np.inf)
             chosen.append(waiting[np.argmax(np.where(limits.forced, np.inf, merit)[waiting])])
             waiting = waiting[waiting != chosen[-1]]

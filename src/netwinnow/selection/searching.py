@@ -125,4 +125,6 @@ def _fingerprint(problem: Problem, settings: str) -> str:
     groups = b"" if problem.groups is None else problem.groups.codes.tobytes()
     for part in (is_numeric, groups, problem.table.row_hashes().tobytes(), problem.labels.codes.tobytes()):
         digest.update(part)
+    if problem.merged:
+        digest.update(problem.merged.fingerprint())
     return digest.hexdigest()[:32]

@@ -26,7 +26,7 @@ from netwinnow.selection.searches.registry import make_search
 from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_count, check_flag, check_number, parse_spec
 
-FILTERS = {"cfs": CFSObjective, "consistency": ConsistencyObjective}
+FILTERS = ("cfs", "consistency")
 _BUILT_IN = (*FILTERS, "tree")
 OBJECTIVES = (*_BUILT_IN, *CLASSIFIERS)
 _WRAPPER_SIZE_PENALTY = 0.0002
@@ -119,12 +119,15 @@ class SubsetSelector(SearchingSelector):
             choose("scorer", self.scoring, dict.fromkeys(get_scorer_names()))
         return search
 
+    def needs_rows(self) -> bool:
+        return bool(self.objective != "cfs")
+
     def _time_limit(self) -> float | None:
         is_exact = isinstance(self.checked_search(), Exact)
         return DEFAULT_TIME_LIMIT if is_exact and self.time_limit is None else self.time_limit
 
     def _inner_folds(self) -> int:
-        return 0 if self.objective in tuple(FILTERS) else self.folds
+        return 0 if self.objective in FILTERS else self.folds
 
     def _search(self, problem: Problem, budget: Budget) -> Bools:
         search, seed = self.checked_search(), seed_of(self.random_state)
@@ -148,9 +151,11 @@ class SubsetSelector(SearchingSelector):
         table, labels, estimator = problem.table, problem.labels, self.objective
         if estimator == "tree":
             return TreeObjective(table, labels, problem.metric(self.metric), self.folds, seed, self.n_jobs)
+        if estimator == "cfs":
+            return CFSObjective(problem.countable)
+        if estimator == "consistency":
+            return ConsistencyObjective(problem.discrete)
         if isinstance(estimator, str):
-            if estimator in FILTERS:
-                return FILTERS[estimator](problem.discrete)
             estimator = make_classifier(estimator, seed, n_jobs=1)  # the threads go to the subsets
             estimator = Discretized(estimator, n_jobs=1) if self.discretize else estimator
         judge = (

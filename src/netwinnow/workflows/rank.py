@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from netwinnow.data.dataset import Dataset
-from netwinnow.data.reading import Source, read
+from netwinnow.data.reading import Source
 from netwinnow.errors import choose
 from netwinnow.selection.methods import make_selector
 from netwinnow.selection.ranking import SCORES
 from netwinnow.specs import parse_spec
+from netwinnow.tasks import on_cluster
 from netwinnow.workflows.provenance import DataSummary
 from netwinnow.workflows.settings import SelectionSettings
+from netwinnow.workflows.unread import Unread, fit_to, load, summarise
 
 
 @dataclass(frozen=True)
@@ -23,19 +25,25 @@ class RankResult:
 
 
 def rank(
-    data: Dataset | Source,
+    data: Dataset | Unread | Source,
     score: str = "info-gain",
     *,
     drop: tuple[str, ...] = (),
     seed: int = 0,
     jobs: int | None = None,
+    cluster: str | None = None,
 ) -> RankResult:
-    """Rank by `chi2`, `info-gain`, `gain-ratio`, `su` or `relieff`, as in `relieff[samples=5000]`."""
+    """Rank by `chi2`, `info-gain`, `gain-ratio`, `su` or `relieff`, as in `relieff[samples=5000]`.
+
+    With a `cluster`, its workers count Parquet files, which may then be larger than memory.
+    """
     choose("score", parse_spec(score)[0], dict.fromkeys(SCORES))
     selector = make_selector(
         score, **SelectionSettings(drop=drop, seed=seed, jobs=jobs).selector_parameters()
     )
-    data = data if isinstance(data, Dataset) else read(data)
-    names = selector.fit(data.table, data.labels).feature_names_in_
+    with on_cluster(cluster):
+        loaded = load(data, selector)
+        fit_to(selector, loaded)
+    names = selector.feature_names_in_
     scores = {names[column]: float(selector.scores_[column]) for column in selector.ranking_}
-    return RankResult(score, scores, DataSummary.of(data), data.notes)
+    return RankResult(score, scores, summarise(loaded), tuple(loaded.notes))

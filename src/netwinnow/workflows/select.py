@@ -9,8 +9,9 @@ import polars as pl
 
 from netwinnow.binning.discrete import Discrete
 from netwinnow.binning.discretizer import MDLDiscretizer
+from netwinnow.binning.merged import MergedCounts
 from netwinnow.data.dataset import Dataset
-from netwinnow.data.reading import Source, read
+from netwinnow.data.reading import Source
 from netwinnow.selection.appraisal import Fusion, appraise
 from netwinnow.selection.base import Selector
 from netwinnow.selection.budget import Stop
@@ -21,6 +22,7 @@ from netwinnow.selection.subset import FILTERS
 from netwinnow.tasks import on_cluster
 from netwinnow.workflows.provenance import DataSummary, command_line, versions
 from netwinnow.workflows.settings import SelectionSettings
+from netwinnow.workflows.unread import Unread, fit_to, load, summarise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,40 +56,42 @@ class SelectResult:
     versions: dict[str, str]
 
 
-def select(data: Dataset | Source, method: str = "auto", **options: Any) -> SelectResult:
+def select(data: Dataset | Unread | Source, method: str = "auto", **options: Any) -> SelectResult:
     """Select features on all rows. Ctrl-C ends a search with the best subset so far.
 
     Args:
-        data: The data, or what `read` takes.
+        data: The data, or what `read` takes. With a `cluster`, a method that needs only counts leaves
+            Parquet files to the workers, so they may be larger than memory.
         method: How to select, such as `auto`, `chi2:10` or `pso:cfs[particles=50]`.
         options: The fields of `SelectionSettings`, such as `max_features`, `time_limit` and `seed`.
     """
     settings = SelectionSettings(**options)
     selector = make_selector(method, **settings.selector_parameters())
-    data = data if isinstance(data, Dataset) else read(data)
     with on_cluster(settings.cluster):
+        loaded = load(data, selector)
         started = perf_counter()
-        selector.fit(data.table, data.labels, family=data.families, groups=data.groups)
+        fit_to(selector, loaded)
         seconds = perf_counter() - started
-    score, score_name = _score(selector, data)
+        score, score_name = _score(selector, loaded)
+    rows = loaded.sample if isinstance(loaded, MergedCounts) else loaded
     stopped = getattr(selector, "stopped_", None)
     is_whole_goa = isinstance(selector, GOASelector) and not stopped
     return SelectResult(
         features=selector.features_,
-        n_all_features=len(data.features),
+        n_all_features=len(rows.features),
         score=score,
         score_name=score_name,
         evaluations=getattr(selector, "n_evaluations_", 1),
         proved_optimal=getattr(selector, "proved_optimal_", False),
         stopped=stopped,
         history=getattr(selector, "history_", ((1, score),)),
-        fusion=appraise(selector, data.table, data.labels) if is_whole_goa else None,
+        fusion=appraise(selector, rows.table, rows.labels) if is_whole_goa else None,
         method=method,
         settings=settings,
-        data=DataSummary.of(data),
-        notes=(*data.notes, *getattr(selector, "notes_", ())),
+        data=summarise(loaded),
+        notes=(*loaded.notes, *getattr(selector, "notes_", ())),
         select_seconds=seconds,
-        command=command_line("select", data, [("method", method)], settings),
+        command=command_line("select", rows, [("method", method)], settings),
         versions=versions(),
     )
 
@@ -101,9 +105,12 @@ def reduced_table(data: Dataset, features: list[str], discretize: bool = False) 
     return frame.with_columns(classes.cast(pl.Enum(classes)).gather(data.labels.codes))
 
 
-def _score(selector: Selector, data: Dataset) -> tuple[float, str]:
+def _score(selector: Selector, data: Dataset | MergedCounts) -> tuple[float, str]:
     if not hasattr(selector, "score_"):
-        chosen = data.table.select(selector.get_support(indices=True)).learn_categories()
+        columns = selector.get_support(indices=True)
+        if isinstance(data, MergedCounts):
+            return CFSObjective(data).score(columns), "cfs"
+        chosen = data.table.select(columns).learn_categories()
         cfs = CFSObjective(Discrete.of(chosen, data.labels.present()))
         return cfs.score(np.arange(len(chosen.schema))), "cfs"
     objective = getattr(selector, "objective", None)

@@ -64,6 +64,13 @@ def is_data_file(path: PurePath) -> bool:
     )
 
 
+def is_parquet(name: str) -> bool:
+    if name == STANDARD_INPUT or not Path(name).is_file():
+        return False
+    with blaming(name), Path(name).open("rb") as file:
+        return file.read(len(_PARQUET)) == _PARQUET
+
+
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
     """Whatever goes wrong in the block becomes an InputError that names the file."""

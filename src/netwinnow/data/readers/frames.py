@@ -16,14 +16,24 @@ _BATCH_CELLS = 1 << 22
 
 
 def read_parquet(source: Path | bytes, size: int) -> Iterator[Batch]:
-    table = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-    schema = table.collect_schema()
-    check_columns(len(schema))
+    table = scan_parquet(source)
+    starts = batch_starts(table, size)
+    for start in starts or [0]:
+        share = min(1, (start + starts.step) / max(starts.stop, 1))
+        yield Batch(table.slice(start, starts.step).collect(), share=share)
+
+
+def scan_parquet(source: Path | bytes) -> pl.LazyFrame:
+    return pl.scan_parquet(source, glob=False, hive_partitioning=False)
+
+
+def batch_starts(table: pl.LazyFrame, size: int) -> range:
+    """The first row of each batch of a Parquet file of `size` bytes. Only its footer is read."""
+    width = len(table.collect_schema())
+    check_columns(width)
     rows = table.select(pl.len()).collect().item()
-    check_expansion(rows * len(schema), size)
-    step = max(_BATCH_CELLS // max(len(schema), 1), 1 << 14)
-    for start in range(0, max(rows, 1), step):
-        yield Batch(table.slice(start, step).collect(), share=min(1, (start + step) / max(rows, 1)))
+    check_expansion(rows * width, size)
+    return range(0, rows, max(_BATCH_CELLS // max(width, 1), 1 << 14))
 
 
 def is_frame(source: object) -> bool:

@@ -5,7 +5,7 @@ from threading import Lock
 import numpy as np
 
 from netwinnow.arrays import Bools, Float32s, Floats, Ints
-from netwinnow.binning.discrete import Discrete
+from netwinnow.binning.discrete import Countable
 from netwinnow.jit import kernel
 from netwinnow.selection.constraints import Constraints
 from netwinnow.selection.objectives.base import Objective
@@ -23,7 +23,7 @@ class CFSObjective(Objective):
 
     batch = 1 << 14
 
-    def __init__(self, discrete: Discrete) -> None:
+    def __init__(self, discrete: Countable) -> None:
         self._discrete, self._lock = discrete, Lock()
         with_class = discrete.with_class.su
         self.relevance = _on_grid(np.where(with_class < _ABOUT_ZERO, 0, with_class))

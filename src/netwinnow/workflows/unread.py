@@ -1,0 +1,84 @@
+"""Data that is read only once it is known whether counts will do, or the rows are needed."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING
+
+from netwinnow.binning.merged import MergedCounts
+from netwinnow.data.dataset import Dataset, Target
+from netwinnow.data.gathering import file_names
+from netwinnow.data.parts import cut_into_parts, draw_sample
+from netwinnow.data.readers.formats import is_parquet
+from netwinnow.data.readers.frames import is_frame
+from netwinnow.data.reading import Source, read
+from netwinnow.errors import InputError
+from netwinnow.tasks import has_cluster
+from netwinnow.text import counted
+from netwinnow.traffic.sensors import for_sensor
+from netwinnow.workflows.provenance import DataSummary
+
+if TYPE_CHECKING:  # reading alone should not wait for scikit-learn
+    from netwinnow.selection.base import Selector
+
+MAX_ROWS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Unread:
+    """A source with the options of `read`, and the sensor whose features alone are wanted.
+
+    Give it to `rank` or `select` in place of a Dataset, so that a cluster can count Parquet files where they lie.
+    """
+
+    source: Source
+    _: KW_ONLY
+    label: str | None = None
+    target: Target | None = None
+    normal: Sequence[str] = ()
+    allow: Sequence[str] = ()
+    sensor: str | None = None
+
+    def read(self) -> Dataset:
+        data = read(self.source, label=self.label, target=self.target, normal=self.normal, allow=self.allow)
+        return for_sensor(data, self.sensor)
+
+    def count(self) -> MergedCounts | None:
+        """None unless all of it is Parquet files."""
+        notes: list[str] = []
+        if is_frame(self.source) or not all(map(is_parquet, names := file_names(self.source, notes.append))):
+            return None
+        parts = cut_into_parts(names, notes.append)
+        if (n_rows := sum(len(part.rows) for part in parts)) > MAX_ROWS:
+            raise InputError(f"The files have {n_rows:,} rows, and the limit is {MAX_ROWS:,}. Give fewer.")
+        excerpts, witnesses = draw_sample(parts, self.label)
+        sample = replace(self, source=excerpts).read()
+        merged = MergedCounts(parts, replace(sample, sources=names), witnesses)
+        if merged.n_rows < n_rows:
+            notes.append(f"Dropped {counted(n_rows - merged.n_rows, 'row')} with no label.")
+        for note in sample.notes:
+            if not note.startswith("Dropped"):
+                notes.append(f"In a sample of the rows: {note}" if "data row" in note else note)
+        merged.notes[:0] = notes
+        return merged
+
+
+def fit_to(selector: "Selector", data: Dataset | MergedCounts) -> None:
+    if isinstance(data, MergedCounts):
+        selector.fit_counts(data)
+    else:
+        selector.fit(data.table, data.labels, family=data.families, groups=data.groups)
+
+
+def load(data: Dataset | Unread | Source, selector: "Selector") -> Dataset | MergedCounts:
+    """Counts, if there is a cluster to make them and the selector needs no more. Else the rows."""
+    if isinstance(data, Dataset):
+        return data
+    unread = data if isinstance(data, Unread) else Unread(data)
+    return (unread.count() if has_cluster() and not selector.needs_rows() else None) or unread.read()
+
+
+def summarise(data: Dataset | MergedCounts) -> DataSummary:
+    if isinstance(data, Dataset):
+        return DataSummary.of(data)
+    benign = tuple(sorted(data.spelling.get(name, name) for name in data.sample.benign))
+    return replace(DataSummary.of(data.sample), rows=data.n_rows, classes=data.classes, benign=benign)
