@@ -55,10 +55,12 @@ def rounding(folder, what, limit):
     found = counts.with_class.shared
     distinct = [len(np.unique(data.table.values(column))) for column in range(len(exact))]
     moved = np.argsort(-exact, kind="stable") != np.argsort(-found, kind="stable")
+    whole, merged = nw.SubsetSelector().fit(data.table, data.labels), nw.SubsetSelector().fit_counts(counts)
     quality = (
         f"{sum(n > limit for n in distinct)} of {len(exact)} features rounded, from up to {max(distinct):,} values; "
         f"gain off by at most {np.abs(found - exact).max():.2g} bits; {moved.sum()} change places, "
-        f"{moved[:10].sum()} of the first 10"
+        f"{moved[:10].sum()} of the first 10; CFS differs in {(whole.support_ != merged.support_).sum()} "
+        f"of {whole.support_.sum()} features, with merit {merged.score_:.5f} for {whole.score_:.5f}"
     )
     return Comparison(f"Count {what}, at most {limit:,} values", seconds, quality=quality)
 

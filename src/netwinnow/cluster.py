@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import dask.config
 from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from distributed.utils import silence_logging_cmgr
 
 from netwinnow import __version__

@@ -4,7 +4,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import netwinnow as nw
-from netwinnow.binning.contingency import Tables, count_pairs, measure_sparse, measure_tables
+from netwinnow.binning.contingency import Tables, count_pairs, count_sparse, measure_sparse, measure_tables
 from netwinnow.binning.discrete import Discrete
 from netwinnow.data.inputs import as_labels, as_table
 from tests.naive import selection as naive
@@ -23,7 +23,7 @@ def test_tables_of_parts_add_up_to_those_of_the_whole():
     for (a, b), found in zip(codes[pairs], merged, strict=True):
         entropies = [naive.entropy(a), naive.entropy(b)]
         assert found[:3] == pytest.approx([*entropies, sum(entropies) - naive.entropy(a, b)])
-        assert found == pytest.approx(measure_sparse(a, b))
+        assert found == pytest.approx(measure_sparse(count_sparse(a, b)))
 
 
 def test_columns_of_very_many_categories():
