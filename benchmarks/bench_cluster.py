@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import dask.config
 import numpy as np
 import polars as pl
 from distributed import Client, LocalCluster
@@ -13,6 +14,7 @@ from benchmarks.harness import JOBS, Comparison, timed
 from benchmarks.large_inputs import cic_like
 from netwinnow.binning import tallies
 from netwinnow.binning.discrete import Discrete
+from netwinnow.cluster import KEEP_FREED_MEMORY
 from netwinnow.tasks import on_cluster, task_map
 
 MEMORY_LIMIT = 900_000_000
@@ -90,6 +92,7 @@ def beyond_memory(scratch, n_files=20, rows=250_000, width=40):
         "scheduler_kwargs": {"dashboard": False},
     }
     with (
+        dask.config.set(KEEP_FREED_MEMORY),
         LocalCluster(n_workers=JOBS, threads_per_worker=1, memory_limit=MEMORY_LIMIT, **local) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -2,7 +2,10 @@
 
 import json
 import os
+import signal
 import socket
+import subprocess
+import sys
 
 import polars as pl
 import psutil
@@ -16,15 +19,12 @@ from netwinnow.traffic.synthetic import synthetic_capture
 
 distributed = pytest.importorskip("distributed")
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+
 
 @pytest.fixture(scope="module")
 def cluster():
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as started:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as started:
         yield started
 
 
@@ -147,11 +147,50 @@ def test_bad_input_on_a_worker_is_still_one_message(cluster, cli, flows_csv):
 
 
 def test_a_local_cluster_listens_on_loopback_alone():
+    environment = dict(os.environ)
     with on_cluster("local"):
         assert list(task_map(pow, 2, [3, 4])) == [8, 16]
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         hosts = {link.laddr.ip for one in family for link in one.net_connections() if link.status == "LISTEN"}
     assert hosts == {"127.0.0.1"}
+    assert dict(os.environ) == environment
+
+
+BUSY = """
+import signal, time
+from netwinnow.tasks import on_cluster, task_map
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    with on_cluster("local"):
+        for _ in task_map(lambda _, seconds: time.sleep(seconds), None, [0.2] * 500):
+            print(flush=True)
+except KeyboardInterrupt:
+    raise SystemExit(130)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_local_cluster_that_is_stopped_leaves_nothing(number, tmp_path):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen([sys.executable, "-c", BUSY], env=environment, start_new_session=True, **pipes) as job:
+        job.stdout.readline()
+        children = job.children(recursive=True)
+        (os.killpg if number == signal.SIGINT else os.kill)(job.pid, number)  # a terminal signals the group
+        assert (job.communicate(timeout=60)[1], job.returncode) == (b"", 128 + number)
+    assert all(one.status() == "zombie" for one in psutil.wait_procs(children, timeout=3)[1])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_scheduler_that_ends_in_mid_run_gets_a_clear_error():
+    with (
+        distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp://", **LOOPBACK) as doomed,
+        pytest.raises(nw.InputError, match=r"scheduler at .* was lost"),
+        on_cluster(doomed.scheduler_address),
+    ):
+        for _ in task_map(pow, 2, range(50)):
+            doomed.close()
 
 
 def test_an_unreachable_scheduler_gets_a_clear_error(cli, flows_csv):

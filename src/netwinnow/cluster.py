@@ -1,6 +1,7 @@
 """Running tasks on dask.distributed. Only `tasks` imports this, and only when a cluster is asked for."""
 
 import logging
+import os
 import signal
 import sys
 import threading
@@ -24,6 +25,8 @@ _CONNECT_SECONDS = 4
 _WORKER_SECONDS = 20
 # A terminal sends Ctrl-C to the workers too, but it is for the client to say what becomes of the job.
 _IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+# By default a worker hands each freed array back to the system, which doubles the cost of counting.
+KEEP_FREED_MEMORY = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 
 
 class _Shared(WorkerPlugin):
@@ -136,11 +139,24 @@ def _tidying_up_at_sigterm() -> Iterator[None]:
 
 
 @contextmanager
+def _restoring_environment() -> Iterator[None]:
+    """Dask sets its workers' variables, such as OMP_NUM_THREADS=1, in the process that starts them."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
 def _local_cluster() -> Iterator[LocalCluster]:
     """A worker for each core. Whoever reaches a scheduler can run code, so it takes only this run's TLS key."""
     with (
         TemporaryDirectory(prefix="netwinnow-", ignore_cleanup_errors=True) as scratch,
-        dask.config.set({"temporary-directory": scratch}),
+        _restoring_environment(),
+        dask.config.set({"temporary-directory": scratch, **KEEP_FREED_MEMORY}),
         LocalCluster(
             n_workers=thread_count(None),
             threads_per_worker=1,
