@@ -19,9 +19,9 @@ from benchmarks.harness import Comparison, run_process, timed
 NETWINNOW = (sys.executable, "-m", "netwinnow")
 SHAPES = {  # rows, columns, classes
     "small": (3000, 30, 2),
-    "large": (200_000, 40, 4),
-    "wide": (8000, 1000, 3),
-    "many-class": (30_000, 40, 40),
+    "large": (60_000, 40, 4),
+    "wide": (2000, 1000, 3),
+    "many-class": (10_000, 40, 40),
 }
 
 

@@ -1,3 +1,3 @@
-from netwinnow.cli import main
+from netwinnow.cli import console
 
-main()
+console()

@@ -4,8 +4,10 @@ import shlex
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
+import netwinnow as nw
 from netwinnow.data.synthetic import RELEVANT
 
 QUICK = ("--folds", 2, "--max-features", 2, "--classifier", "forest[n_estimators=10]")
@@ -73,3 +75,12 @@ def test_help_loads_no_numerical_library(arguments):
     )
     assert "Usage" in done.stdout
     assert " numpy" not in done.stderr
+
+
+def test_detect_says_when_a_word_became_a_gap(cli, flows, flows_run):
+    nw.save_model(flows_run.detector, "model.nwm")
+    spoilt = flows.X["bytes_out"][:100].cast(pl.String).scatter(40, "oops")
+    flows.X[:100].with_columns(spoilt).write_csv("new.csv")
+    outcome = cli("detect", "model.nwm", "new.csv")
+    assert outcome.status == 0
+    assert "'oops' in data row 41" in outcome.err

@@ -3,6 +3,7 @@
 Each command is a module here. It imports the library inside its function, so that `--help` stays quick.
 """
 
+import gc
 import os
 import sys
 import warnings
@@ -63,6 +64,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail("Memory ran out. Give fewer rows or features, or choose a lighter --classifier.")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def console() -> None:
+    """`main` as a process of its own, which can spare the garbage collector two walks through the libraries."""
+    gc.set_threshold(50_000)  # importing makes many objects and hardly any garbage
+    try:
+        main()
+    finally:
+        gc.freeze()  # nor need they be searched at exit
 
 
 def _fail(message: str) -> None:

@@ -32,7 +32,7 @@ class FeaturePlan:
     """
 
     def __init__(self, detector: Detector, source: Source, tally: Tally) -> None:
-        self._schema, origin = detector.schema, detector.origin
+        self._schema, self._note, origin = detector.schema, tally.note, detector.origin
         self._extractor: Extractor | None = None
         self._formulas: dict[str, pl.Expr] | None = None
         self.columns: set[str] = set()
@@ -71,7 +71,7 @@ class FeaturePlan:
 
     def features(self, batch: Batch) -> pl.DataFrame:
         if self._formulas is None:
-            return read_features(batch.rows, self._schema)
+            return read_features(batch.rows, self._schema, self._note)
         return (self._extractor.features(batch.flows) if self._extractor else batch.rows).select(
             **self._formulas
         )
