@@ -1,5 +1,7 @@
-"""Refusing a job that cannot fit, before the operating system kills it."""
+"""Refusing a job that cannot fit, before the operating system kills it, and giving memory back."""
 
+import ctypes
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +19,12 @@ def spare_bytes() -> int:
         with suppress(OSError, ValueError):  # no such file, or it says "max"
             spare = min(spare, int(Path(path).read_text()) - psutil.Process().memory_info().rss)
     return spare
+
+
+def give_back() -> None:
+    """Return freed memory to the system. glibc keeps each thread's for it, which adds up on a large table."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def check_memory(needed: float, job: str, remedy: str) -> None:

@@ -17,9 +17,12 @@ from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.errors import choose
 from netwinnow.jit import lean_kernel
+from netwinnow.memory import give_back
 from netwinnow.scoring.folds import shards
 from netwinnow.specs import check_count, check_flag
 from netwinnow.threads import spans, thread_map
+
+SHARD_ROWS = 1_000_000
 
 
 class RandomForest(Classifier):
@@ -50,7 +53,7 @@ class RandomForest(Classifier):
         max_features: float | str | None = "sqrt",
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
-        shard_rows: int | None = 1_000_000,
+        shard_rows: int | None = SHARD_ROWS,
         oob_score: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -79,6 +82,9 @@ class RandomForest(Classifier):
             parts.append(voters)
             if self.oob_score:
                 votes[rows] += own_votes
+            del urn
+            if n_shards > 1:
+                give_back()
         if self.oob_score:
             totals = votes.sum(axis=1)
             judged = totals > 0

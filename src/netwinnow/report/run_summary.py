@@ -84,7 +84,7 @@ def cautions(result: RunResult) -> list[str]:
     """The notes of the run, and what its scores should be read with."""
     notes = list(dict.fromkeys(result.notes))
     if result.audit.excluded:
-        notes.append(f"Left out, as `inspect` explains: {listing(result.audit.excluded, 12)}.")
+        notes.append(f"Left out, as netwinnow inspect explains: {listing(result.audit.excluded, 12)}.")
     if telling := [name for name in result.features if name in result.audit.giveaways.features]:
         notes.append(
             f"Each of these nearly gives the label away alone: {listing(telling)}. Check that it is no leak."
@@ -107,7 +107,7 @@ def cautions(result: RunResult) -> list[str]:
         ):
             notes.append(
                 "The promise holds only on benign traffic like the training rows. Reset the threshold on your "
-                "own with `netwinnow calibrate`."
+                "own with netwinnow calibrate."
             )
         notes += [
             f"{counted(rows, 'test row')} had a value of {name} that training did not; it counts as a gap."

@@ -6,7 +6,7 @@ import numpy as np
 
 from netwinnow.arrays import Bools, Floats
 
-_POINTS = 150
+_POINTS, _CANDIDATES = 150, 3000
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,12 @@ def trace_curves(is_attack: Bools, scores: Floats) -> Curves | None:
     attacks, benign = np.sort(scores[is_attack]), np.sort(scores[~is_attack])
     if not len(attacks) or not len(benign):
         return None
-    thresholds = np.unique(scores)[::-1]
+    # Candidates lie evenly among the attacks, and ever closer among the highest benign scores.
+    places = (
+        np.linspace(0, len(attacks) - 1, _CANDIDATES),
+        len(benign) - np.geomspace(1, len(benign), _CANDIDATES),
+    )
+    thresholds = np.union1d(attacks[places[0].astype(int)], benign[places[1].astype(int)])[::-1]
     caught = np.append(0, len(attacks) - np.searchsorted(attacks, thresholds))
     alarms = np.append(0, len(benign) - np.searchsorted(benign, thresholds))
     recall, false_alarm_rate = caught / len(attacks), alarms / len(benign)
@@ -33,5 +38,7 @@ def trace_curves(is_attack: Bools, scores: Floats) -> Curves | None:
     # Step evenly along the curve as it is drawn, with false alarms on a log scale.
     length = recall + np.log1p(alarms) / np.log1p(len(benign))
     kept = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _POINTS)))
+    outranked = sum(int(np.searchsorted(benign, attacks, side).sum()) for side in ("left", "right"))
+    area = outranked / (2 * len(attacks) * len(benign))
     thinned = (tuple(axis[kept].round(7).tolist()) for axis in (false_alarm_rate, recall, precision))
-    return Curves(next(thinned), next(thinned), next(thinned), float(np.trapezoid(recall, false_alarm_rate)))
+    return Curves(next(thinned), next(thinned), next(thinned), area)

@@ -57,7 +57,8 @@ class Selector(SelectorMixin, TableEstimator, ABC):
     drop: FeatureList
 
     @abstractmethod
-    def _select(self, problem: Problem) -> Bools: ...
+    def choose_from(self, problem: Problem) -> Bools:
+        """The mask of the chosen columns. `fit` calls this once the input is checked."""
 
     def needs_rows(self) -> bool:
         """False if counts are enough, so that `fit_counts` works."""
@@ -94,7 +95,9 @@ class Selector(SelectorMixin, TableEstimator, ABC):
     ) -> Self:
         constraints = Constraints.of(table.names, self.max_features, self.keep, self.drop)
         n_jobs = getattr(self, "n_jobs", None)
-        self.support_ = self._select(Problem(table, labels, families, groups, constraints, n_jobs, merged))
+        self.support_ = self.choose_from(
+            Problem(table, labels, families, groups, constraints, n_jobs, merged)
+        )
         self.features_ = [table.names[column] for column in np.flatnonzero(self.support_)]
         return self
 

@@ -43,7 +43,7 @@ class BNNSelector(Selector):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _select(self, problem: Problem) -> Bools:
+    def choose_from(self, problem: Problem) -> Bools:
         check_number("share", self.share, 0, 1)
         check_count("k", 1 if self.k is None else self.k)
         limits = problem.constraints

@@ -22,7 +22,7 @@ class FixedSelector(Selector):
         self.keep = keep
         self.drop = drop
 
-    def _select(self, problem: Problem) -> Bools:
+    def choose_from(self, problem: Problem) -> Bools:
         names, limits = problem.table.names, problem.constraints
         mask = limits.allowed if self.features is None else feature_mask(names, self.features) | limits.forced
         if dropped := [name for name, clash in zip(names, mask & ~limits.allowed, strict=True) if clash]:

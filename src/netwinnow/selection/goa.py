@@ -160,7 +160,7 @@ class GOASelector(SearchingSelector):
 
 def _vote(selector: Selector, part: Problem) -> Bools:
     """A ranker does not vote for the features of no worth with which it fills its count."""
-    chosen = selector._select(part)
+    chosen = selector.choose_from(part)
     if isinstance(selector, RankSelector):
         return chosen & ((selector.scores_ > 0) | part.constraints.first(selector.ranking_[:1]))
     return chosen

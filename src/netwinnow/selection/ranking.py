@@ -54,7 +54,7 @@ class RankSelector(Selector):
     def needs_rows(self) -> bool:
         return self.criterion == "relieff"
 
-    def _select(self, problem: Problem) -> Bools:
+    def choose_from(self, problem: Problem) -> Bools:
         limits = problem.constraints
         size = limits.size_for(self.k, self.max_features)
         criterion = choose("score", str(self.criterion).replace("_", "-"), {name: name for name in SCORES})

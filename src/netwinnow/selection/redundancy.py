@@ -59,7 +59,7 @@ class FCBFSelector(Selector):
     def needs_rows(self) -> bool:
         return False
 
-    def _select(self, problem: Problem) -> Bools:
+    def choose_from(self, problem: Problem) -> Bools:
         check_number("threshold", self.threshold, most=1)
         return problem.constraints.first(fcbf_order(problem, self.threshold))
 
@@ -142,7 +142,7 @@ class MRMRSelector(Selector):
     def needs_rows(self) -> bool:
         return False
 
-    def _select(self, problem: Problem) -> Bools:
+    def choose_from(self, problem: Problem) -> Bools:
         limits = problem.constraints
         size = limits.size_for(self.k, self.max_features)
         relevance = problem.countable.with_class.shared

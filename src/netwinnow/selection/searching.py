@@ -57,7 +57,7 @@ class SearchingSelector(Selector):
         """0 if the objective does not cross-validate."""
         return getattr(self, "folds", 0)
 
-    def _select(self, problem: Problem) -> Bools:
+    def choose_from(self, problem: Problem) -> Bools:
         if self.resume and self.checkpoints is None:
             raise InputError("There is nothing to resume from. Give a folder as checkpoints.")
         budget = Budget(self.max_evaluations, self._time_limit())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from netwinnow.classifiers.forest import SHARD_ROWS
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.reading import Source, read, read_like
@@ -183,7 +184,7 @@ def run(
 def _check_memory(data: Dataset, settings: Settings) -> None:
     """A floor, as measured with the forest: what each row takes in folds and scores, and one shard in bins."""
     by_row = 80 + 30 * settings.repeats + 2 * len(data.labels.names)
-    needed = len(data) * by_row + min(len(data), 1_000_000) * 2 * len(data.features)
+    needed = len(data) * by_row + min(len(data), SHARD_ROWS) * 2 * len(data.features)
     check_memory(
         needed,
         f"A run on {len(data):,} rows",

@@ -10,6 +10,7 @@ import numpy as np
 
 from netwinnow import progress
 from netwinnow.arrays import Array, UInt64s
+from netwinnow.memory import give_back
 from netwinnow.model.detector import Detector
 from netwinnow.selection.auto import TracePoint
 from netwinnow.tasks import task_map
@@ -59,6 +60,7 @@ class Job:
         progress.advance("Selecting and testing", 0, len(parts))
         for result in task_map(_do, self, parts):
             results.append(result)
+            give_back()
             progress.advance("Selecting and testing", len(results), len(parts))
         return results[0], results[1 : 1 + len(self.protocol)], results[1 + len(self.protocol) :]
 

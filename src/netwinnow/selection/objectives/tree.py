@@ -6,10 +6,11 @@ import numpy as np
 
 from netwinnow.arrays import Floats, Int32s, Ints
 from netwinnow.classifiers.binned_rows import BinnedRows
-from netwinnow.classifiers.forest import RandomForest, grow_forest
+from netwinnow.classifiers.forest import SHARD_ROWS, RandomForest, grow_forest
 from netwinnow.data.hashing import group_keys
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
+from netwinnow.memory import give_back
 from netwinnow.scoring.folds import copy_proof_folds, distinct_rows, shards
 from netwinnow.scoring.metrics import Metric
 from netwinnow.selection.objectives.base import Objective
@@ -66,12 +67,20 @@ class TreeObjective(Objective):
         return self.metric(confusion), self.metric.standard_error(confusion, self._distinct_rows)
 
     def on_all_rows(self, table: Table, labels: Labels, columns: Ints) -> tuple[float, float]:
-        """The score and its standard error without the sample, in two folds, as a tree is then costly."""
+        """The score and its standard error with every row held out once, in two folds, as trees are then costly.
+
+        Like the forest's, the trees grow on shards, which bounds their memory.
+        """
         rows, copies, twins = self.distinct
-        every = BinnedRows.of(table.select(columns), labels, rows, copies, self._n_jobs)
-        folds = copy_proof_folds(twins, every.labels, 2, self._seed)
-        confusion = _cross_validate(every, folds, np.arange(len(columns)))
-        return self.metric(confusion), self.metric.standard_error(confusion, np.bincount(every.labels))
+        codes, chosen = labels.codes[rows], table.select(columns)
+        folds = copy_proof_folds(twins, codes, 2, self._seed)
+        confusion = np.zeros((len(labels.names),) * 2)
+        for part in shards(codes, SHARD_ROWS, self._seed):
+            give_back()
+            shard = BinnedRows.of(chosen, labels, rows[part], copies[part], self._n_jobs)
+            confusion += _cross_validate(shard, folds[part], np.arange(len(columns)))
+        confusion *= (labels.counts() / confusion.sum(axis=1))[:, None]  # a rare class was in every shard
+        return self.metric(confusion), self.metric.standard_error(confusion, np.bincount(codes))
 
     @cached_property
     def _other_folds(self) -> list[Int32s]:
