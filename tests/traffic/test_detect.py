@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -102,7 +103,10 @@ def test_a_plain_table(cli, flows, flows_csv, make_model):
 
 def test_a_table_that_lacks_a_feature(flows, make_model):
     with pytest.raises(nw.InputError, match=r"lacks the model's service\..* --drop=service"):
-        nw.detect(make_model(flows, "service", "bytes_out"), flows.X.drop("service").to_pandas())
+        nw.detect(
+            make_model(flows, "service", "bytes_out"),
+            pd.DataFrame(flows.X.drop("service").to_dict(as_series=False)),
+        )
 
 
 def test_features_of_another_meter_are_not_taken_by_name(cli, flows, make_model, capture):
