@@ -19,6 +19,12 @@ class Curves:
     roc_auc: float
 
 
+def roc_area(attacks: Floats, sorted_benign: Floats) -> float:
+    """The chance that an attack scores above a benign row, with ties counted half."""
+    outranked = sum(int(np.searchsorted(sorted_benign, attacks, side).sum()) for side in ("left", "right"))
+    return outranked / (2 * len(attacks) * len(sorted_benign))
+
+
 def trace_curves(is_attack: Bools, scores: Floats) -> Curves | None:
     """None unless there are both attacks and benign rows."""
     attacks, benign = np.sort(scores[is_attack]), np.sort(scores[~is_attack])
@@ -38,7 +44,5 @@ def trace_curves(is_attack: Bools, scores: Floats) -> Curves | None:
     # Step evenly along the curve as it is drawn, with false alarms on a log scale.
     length = recall + np.log1p(alarms) / np.log1p(len(benign))
     kept = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _POINTS)))
-    outranked = sum(int(np.searchsorted(benign, attacks, side).sum()) for side in ("left", "right"))
-    area = outranked / (2 * len(attacks) * len(benign))
     thinned = (tuple(axis[kept].round(7).tolist()) for axis in (false_alarm_rate, recall, precision))
-    return Curves(next(thinned), next(thinned), next(thinned), area)
+    return Curves(next(thinned), next(thinned), next(thinned), roc_area(attacks, benign))

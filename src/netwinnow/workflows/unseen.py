@@ -10,6 +10,7 @@ import numpy as np
 from netwinnow.arrays import Array, Bools, Floats
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.labels import Labels
+from netwinnow.scoring.curves import roc_area
 from netwinnow.scoring.metrics import FULL_WEIGHT_ROWS
 from netwinnow.scoring.thresholds import rows_needed, threshold_for
 from netwinnow.workflows.arming import Armourer
@@ -138,9 +139,8 @@ def _judge_families(scores: Floats, is_attack: Bools, families: Labels, rate: fl
     threshold, outcome = threshold_for(benign, rate), []
     for code in np.unique(families.codes[is_attack]):
         own: Array = scores[is_attack & (families.codes == code)]
-        below = np.searchsorted(benign, own, "left") + np.searchsorted(benign, own, "right")
         recall = FamilyRecall(str(families.names[code]), len(own), float(np.mean(own > threshold)))
-        outcome.append((recall, float(below.mean() / (2 * len(benign)))))
+        outcome.append((recall, roc_area(own, benign)))
     return outcome
 
 
