@@ -167,3 +167,20 @@ def test_calibrating_on_a_capture(training, capture):
     quick = {"method": "features:count+src_bytes", "classifier": "forest[n_estimators=9]", "family_folds": 0}
     detector = nw.run(training, folds=2, **quick).detector
     assert nw.calibrate(detector, capture, 0.4).promise.benign_rows == 600
+
+
+def test_a_row_with_a_gap_in_each_feature_is_scored(flows, make_model, tmp_path):
+    (tmp_path / "gaps.csv").write_text("size,SERVICE\n1,http\n2,\n3,http\n")
+    detector = replace(nw.load_model(make_model(flows, "service")), benign=())
+    found = nw.detect(detector, tmp_path / "gaps.csv").alerts
+    assert found["features"].struct.field("service").to_list() == ["http", None, "http"]
+
+
+@pytest.mark.parametrize(
+    "lines", ["1,http\n", "1,http,2,3\n", "1,http\n1,http,2,3\n", "1,http,2,3\n1,http\n"]
+)
+def test_a_misshapen_row_is_refused_though_the_model_needs_only_its_start(flows, make_model, tmp_path, lines):
+    whole = "1,http,2\n" * 200
+    (tmp_path / "bad.csv").write_text(f"bytes_out,service,other\n{whole}{lines}{whole}")
+    with pytest.raises(nw.InputError, match="line 202 "):
+        nw.detect(make_model(flows, "bytes_out"), tmp_path / "bad.csv")

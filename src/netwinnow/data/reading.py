@@ -137,17 +137,18 @@ def _respelled(labels: Labels, model: Labels) -> Labels:
 
 
 def read_features(
-    source: Source, schema: Schema, note: Callable[[str], None] = lambda _: None
+    source: Source, schema: Schema, note: Callable[[str], None] = lambda _: None, layout: Layout | None = None
 ) -> pl.DataFrame:
     """A table's columns named, typed and spelt as in training. It needs no label, and every row stays.
 
     Args:
         note: Takes what the reader decided on the user's behalf.
+        layout: That of the whole table, if `source` has only some of its columns.
     """
     wanted = {name_key(feature.name) for feature in schema}
     table = gather(source, skip=lambda name: name_key(name) not in wanted)
     found = _locate(table, [feature.name for feature in schema])
-    frame = pl.DataFrame(list(_conform(table, named_layout(table.columns), schema, found)))
+    frame = pl.DataFrame(list(_conform(table, layout or named_layout(table.columns), schema, found)))
     for text in table.notes:
         note(text)
     return frame

@@ -131,6 +131,10 @@ FORMATS = {
         _suricata_base,
     ),
 }
+# All that is read of any log.
+COLUMNS = frozenset({"history", "icmp_type", "icmp_code"}).union(
+    *((*format.needs, *format.measures.values()) for format in FORMATS.values())
+)
 
 
 def sensor_of(columns: Collection[str]) -> str | None:

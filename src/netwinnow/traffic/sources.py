@@ -63,13 +63,8 @@ class CaptureSource:
     """
 
     def __init__(self, stream: Stream, metering: Metering, tally: Tally) -> None:
-        self.name, self.sensor, self.measured, self.sample = (
-            stream.name,
-            PACKETS,
-            meter.COLUMNS,
-            pl.DataFrame(),
-        )
-        self.is_empty = False
+        self.name, self.sensor, self.measured = stream.name, PACKETS, meter.COLUMNS
+        self.sample, self.is_empty = pl.DataFrame(), False
         self._stream, self._metering, self._tally = stream, metering, tally
 
     def batches(self, columns: Collection[str]) -> Iterator[Batch]:
@@ -117,19 +112,26 @@ def as_list(traffic: Any) -> list[Traffic]:
 
 
 @contextmanager
-def open_source(traffic: Traffic, metering: Metering, tally: Tally, stop: Event) -> Iterator[Source]:
-    """The content decides the format. Once `stop` is set, the source ends as if it had no more."""
+def open_source(
+    traffic: Traffic, metering: Metering, tally: Tally, stop: Event, wanted: Collection[str]
+) -> Iterator[Source]:
+    """The content decides the format. Once `stop` is set, the source ends as if it had no more.
+
+    Of a table, only the `wanted` columns and those of a sensor's log are read.
+    """
+
+    def read_table(name: str, table: PathLike | pl.DataFrame) -> TableSource:
+        return TableSource(name, iter([as_written(table, tally.note, {*wanted, *logs.COLUMNS})]), tally)
+
     if not isinstance(traffic, str | os.PathLike | Interface | Followed):
-        yield TableSource("The table", iter([as_written(traffic, tally.note)]), tally)
+        yield read_table("The table", traffic)
         return
     with ExitStack() as cleanup:
         path, follow = (traffic.path, True) if isinstance(traffic, Followed) else (traffic, False)
         if isinstance(path, Interface):
             name = path.name
-            path, stop = (
-                cleanup.enter_context(listen(name, path.filter, stop, tally)),
-                Event(),
-            )  # the pipe ends
+            path = cleanup.enter_context(listen(name, path.filter, stop, tally))
+            stop = Event()  # the listener stops first, and then its pipe ends
         else:
             name = "standard input" if str(path) == STANDARD_INPUT else str(path)
         stream = cleanup.enter_context(closing(Stream(path, name, stop, follow)))
@@ -148,4 +150,4 @@ def open_source(traffic: Traffic, metering: Metering, tally: Tally, stop: Event)
                 path = Path(cleanup.enter_context(TemporaryDirectory()), "standard input")
                 with path.open("wb") as spool:
                     spool.writelines(filter(None, stream))
-            yield TableSource(name, iter([as_written(path, tally.note)]), tally)
+            yield read_table(name, path)

@@ -29,7 +29,7 @@ from netwinnow.traffic.synthetic import pcap_bytes, udp_frame
 from netwinnow.traffic.tally import Tally
 from netwinnow.traffic.timeouts import LONGEST, MAX_FLOWS, REPORT_INTERVAL, Timeouts
 from netwinnow.workflows.detect_drift import Drift
-from netwinnow.workflows.detect_features import FeaturePlan
+from netwinnow.workflows.detect_features import FeaturePlan, table_columns
 
 _DRIFT_MEMORY = 100_000  # flows, where there is no end to them
 _IDENTITY = {
@@ -109,7 +109,8 @@ class Watch:
 
     def judge(self, traffic: Traffic) -> Iterator[Judged]:
         """The verdicts on every flow of one source."""
-        with open_source(traffic, self._metering, self.tally, self.stop) as source:
+        wanted = {*table_columns(self.detector), *_IDENTITY, "protocol_type"}
+        with open_source(traffic, self._metering, self.tally, self.stop, wanted) as source:
             if source.is_empty:
                 return
             plan, row = FeaturePlan(self.detector, source, self.tally), 1

@@ -4,6 +4,7 @@ import shlex
 
 import polars as pl
 
+from netwinnow.data.layouts import named_layout
 from netwinnow.data.names import match_names
 from netwinnow.data.reading import read_features
 from netwinnow.errors import InputError, listing
@@ -18,10 +19,18 @@ from netwinnow.traffic.sensors import (
     logged_by,
     rough_features,
     translatable,
+    translation,
 )
 from netwinnow.traffic.sources import Batch, Source
 from netwinnow.traffic.tally import Tally
 from netwinnow.traffic.timeouts import Timeouts
+
+
+def table_columns(detector: Detector) -> set[str]:
+    """Those that a table may have the detector's features in, or that they may be computed from."""
+    known = translation(detector.origin)
+    formulas = (known[name].formula for name in detector.features if name in known)
+    return {*detector.features, *columns_for(formulas), SENSOR_COLUMN}
 
 
 class FeaturePlan:
@@ -33,6 +42,7 @@ class FeaturePlan:
 
     def __init__(self, detector: Detector, source: Source, tally: Tally) -> None:
         self._schema, self._note, origin = detector.schema, tally.note, detector.origin
+        self._layout = named_layout(source.sample.columns)
         self._extractor: Extractor | None = None
         self._formulas: dict[str, pl.Expr] | None = None
         self.columns: set[str] = set()
@@ -71,10 +81,12 @@ class FeaturePlan:
 
     def features(self, batch: Batch) -> pl.DataFrame:
         if self._formulas is None:
-            return read_features(batch.rows, self._schema, self._note)
-        return (self._extractor.features(batch.flows) if self._extractor else batch.rows).select(
-            **self._formulas
-        )
+            found = match_names((feature.name for feature in self._schema), batch.rows.columns)
+            # The reader skips empty rows, and a row with a gap in each feature is not one.
+            rows = batch.rows[list(found.values())].with_row_index("\0row")
+            return read_features(rows, self._schema, self._note, self._layout)
+        given = self._extractor.features(batch.flows) if self._extractor else batch.rows
+        return given.select(**self._formulas)
 
 
 def _check_columns(detector: Detector, source: Source) -> None:

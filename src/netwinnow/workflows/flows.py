@@ -85,7 +85,7 @@ def flow_batches(
     labelling = _plan_labels(labels, timezone, unmatched, label_all)
     first_kind, unlabelled = None, 0
     for one in traffic:
-        with open_source(one, metering, tally, stop or Event()) as source:
+        with open_source(one, metering, tally, stop or Event(), ["label"]) as source:
             if source.sensor is None:
                 raise InputError(
                     f"{source.name} is not a capture, a Zeek conn log or a Suricata log of flows."
