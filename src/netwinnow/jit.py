@@ -1,40 +1,49 @@
 """How kernels are compiled: serial, free of the GIL, and cached on disk where a folder is writable."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
-
-import numba
+from functools import update_wrapper
+from threading import Lock
+from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_making = Lock()
 
-def _compiler(**options: bool) -> Callable[[F], F]:
-    def compile_lazily(function: F) -> F:
-        with suppress(RuntimeError):  # Numba found no folder that it can write to
-            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
-        return numba.njit(function, nogil=True, error_model="numpy", **options)
 
-    return compile_lazily
+class _Kernel:
+    """Stands for a compiled function until it is first used, so that importing a module loads no Numba."""
+
+    def __init__(self, function: Callable[..., Any], cached: bool, **options: bool) -> None:
+        update_wrapper(self, function)
+        self._function, self._cached, self._options = function, cached, options
+        self._compiled: Any = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._compiled or self._make())(*arguments, **named)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """By this, Numba sees the compiled function where one kernel calls another."""
+        return self._make()._numba_type_
+
+    def _make(self) -> Any:
+        from netwinnow.jit_cache import compile_lazily
+
+        with _making:
+            self._compiled = self._compiled or compile_lazily(self._function, self._cached, **self._options)
+        return self._compiled
 
 
 def kernel(function: F) -> F:
     """An ordinary kernel, which may allocate and return arrays."""
-    return _compiler(_nrt=True)(function)
+    return cast(F, _Kernel(function, cached=True, _nrt=True))
 
 
 def lean_kernel(function: F) -> F:
     """A kernel that allocates nothing, and so is spared the atomic reference counts on its arrays."""
-    return _compiler(_nrt=False)(function)
+    return cast(F, _Kernel(function, cached=True, _nrt=False))
 
 
 def inline_kernel(function: F) -> F:
     """A lean kernel that is compiled into its callers. It cannot be called from Python."""
-    return numba.njit(
-        function,
-        error_model="numpy",
-        _nrt=False,
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )
+    return cast(F, _Kernel(function, cached=False, _nrt=False, forceinline=True, no_cpython_wrapper=True))

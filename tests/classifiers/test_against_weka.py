@@ -47,4 +47,4 @@ def test_correct_rows_of_the_test_file(name, suffix, shared):
 @pytest.mark.parametrize(("spec", "least"), [("dnn[units=64]", 0.99), ("bnn", 0.99), ("svm", 0.98)])
 def test_those_that_weka_lacks(spec, least, train20):
     classifier = make_classifier(spec).fit(train20.X[:15_000], train20.y[:15_000])
-    assert classifier.score(train20.X[15_000:], train20.y[15_000:]) >= least
+    assert (classifier.predict(train20.X[15_000:]) == train20.y[15_000:]).mean() >= least

@@ -39,6 +39,11 @@ every_spec = pytest.mark.parametrize("spec", SPECS + FORMS)
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:netwinnow")
 
 
+def make_estimator(spec, **shared):
+    learner = make_classifier(spec, **shared)
+    return getattr(nw, type(learner).__name__)(**vars(learner))
+
+
 def awkward(n_rows, seed):
     """Three classes, with gaps, infinities, a constant, an empty column and very many categories."""
     rng = np.random.default_rng(seed)
@@ -62,14 +67,14 @@ def awkward(n_rows, seed):
 
 @cache
 def fitted(spec):
-    return make_classifier(spec, n_jobs=1).fit(*awkward(1200, 0))
+    return make_estimator(spec, n_jobs=1).fit(*awkward(1200, 0))
 
 
 def test_no_classifier_is_left_out():
     assert {spec.partition("[")[0] for spec in SPECS} | {"forest"} >= set(CLASSIFIERS)
 
 
-@parametrize_with_checks([make_classifier(spec, n_jobs=1) for spec in SPECS + FORMS[:2]])
+@parametrize_with_checks([make_estimator(spec, n_jobs=1) for spec in SPECS + FORMS[:2]])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -96,7 +101,7 @@ def test_threads_and_the_names_of_categories_change_nothing(spec):
         return X.with_columns(pl.col("host", "service").str.reverse())
 
     (X, y), (later, _) = awkward(1200, 0), awkward(13_000, 3)
-    other = make_classifier(spec, n_jobs=3).fit(renamed(X), y)
+    other = make_estimator(spec, n_jobs=3).fit(renamed(X), y)
     assert np.array_equal(other.predict_proba(renamed(later)), fitted(spec).predict_proba(later))
 
 
@@ -113,19 +118,19 @@ def test_threads_and_the_names_of_categories_change_nothing(spec):
     ],
 )
 def test_two_rows_are_enough(spec, X):
-    assert np.allclose(make_classifier(spec).fit(X, [0, 1]).predict_proba(X).sum(axis=1), 1)
+    assert np.allclose(make_estimator(spec).fit(X, [0, 1]).predict_proba(X).sum(axis=1), 1)
 
 
 @pytest.mark.parametrize("spec", SPECS)
 def test_refusals(spec):
     with pytest.raises(nw.InputError, match="one class"):
-        make_classifier(spec).fit([[1], [2]], [0, 0])
+        make_estimator(spec).fit([[1], [2]], [0, 0])
     with pytest.raises(nw.InputError, match="No feature is usable"):
-        make_classifier(spec).fit([[1, np.nan], [1, np.nan]], [0, 1])
-    for name in make_classifier(spec).get_params().keys() - {"random_state", "n_jobs"}:
+        make_estimator(spec).fit([[1, np.nan], [1, np.nan]], [0, 1])
+    for name in make_estimator(spec).get_params().keys() - {"random_state", "n_jobs"}:
         for value in ("nonsense", -1, np.nan):
             with pytest.raises(nw.InputError, match=name):
-                make_classifier(spec).set_params(**{name: value}).fit([[1], [2]], [0, 1])
+                make_estimator(spec).set_params(**{name: value}).fit([[1], [2]], [0, 1])
 
 
 @pytest.mark.parametrize(
@@ -141,13 +146,13 @@ def test_refusals(spec):
 )
 def test_a_bad_forest_setting_is_named(setting, named):
     with pytest.raises(nw.InputError, match=named):
-        make_classifier(f"forest[{setting}]").fit([[1], [2]], [0, 1])
+        make_estimator(f"forest[{setting}]").fit([[1], [2]], [0, 1])
 
 
 @pytest.mark.parametrize("spec", SPECS)
 def test_in_a_pipeline(spec, make_frame):
     X, y = awkward(300, 4)
-    pipeline = make_pipeline(nw.FixedSelector(["size", "service"]), make_classifier(spec))
+    pipeline = make_pipeline(nw.FixedSelector(["size", "service"]), make_estimator(spec))
     assert cross_val_score(pipeline, make_frame(X.to_dict(as_series=False)), y, cv=2).mean() > 0.8
 
 
@@ -191,7 +196,7 @@ def test_a_damaged_model_is_refused_or_still_gives_probabilities(spec):
     sound, (X, _), refused = fitted(spec), awkward(60, 6), 0
     for model in spoilt(sound.model_, np.random.default_rng(0)):
         try:
-            restored = make_classifier(spec).restore(sound.schema_, sound.classes_, model)
+            restored = make_estimator(spec).restore(sound.schema_, sound.classes_, model)
         except (ValueError, LookupError):  # `load_model` reports both as a damaged file
             refused += 1
             continue

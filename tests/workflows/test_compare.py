@@ -164,7 +164,7 @@ def test_a_failing_cell_is_reported_and_costs_no_other(flows, compared, monkeypa
     def run_out_of_memory(*_):
         raise MemoryError("too big")
 
-    monkeypatch.setattr(nw.VFI, "learn", run_out_of_memory)
+    monkeypatch.setattr("netwinnow.classifiers.vfi.VFI.learn", run_out_of_memory)
     result = nw.compare(flows, methods="chi2:6,chi2:99", classifiers="vfi,c45", folds=4)
     assert result["chi2:6", "vfi"].error == "In fold 1: MemoryError: too big"
     assert "99" in result["chi2:99", "c45"].error

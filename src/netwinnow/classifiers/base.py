@@ -1,14 +1,14 @@
 """What all classifiers share. Each one only learns a model: a frozen dataclass of plain arrays."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Protocol, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from netwinnow.arrays import Array, Floats
-from netwinnow.data.inputs import TableEstimator
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import Learner
 from netwinnow.data.table import Schema, Table
 from netwinnow.errors import InputError
 
@@ -23,14 +23,25 @@ class Model(Protocol):
         """Raise ValueError unless it is safe to predict with: a loaded model may hold anything."""
 
 
-class Classifier(ClassifierMixin, TableEstimator, ABC):
+M = TypeVar("M", bound=Model, covariant=True)
+
+
+class Classifier(Learner, ABC, Generic[M]):
     """Takes text columns, gaps and infinities. A category that training did not have counts as a gap."""
 
     model_type: ClassVar[type[Model]]
 
     @abstractmethod
-    def learn(self, table: Table, labels: Labels) -> Model:
+    def learn(self, table: Table, labels: Labels) -> M:
         """A model of input that is already checked. The classifier itself does not become fitted."""
+
+    def __sklearn_tags__(self) -> Any:
+        """With these, scikit-learn's scorers take a plain learner too."""
+        from sklearn.utils import ClassifierTags
+
+        return replace(
+            super().__sklearn_tags__(), estimator_type="classifier", classifier_tags=ClassifierTags()
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         table, labels = self._training_data(X, y)
@@ -40,7 +51,7 @@ class Classifier(ClassifierMixin, TableEstimator, ABC):
         self.model_ = self.learn(table, labels)
         return self
 
-    def restore(self, schema: Schema, classes: Array, model: Model) -> Self:
+    def restore(self, schema: Schema, classes: Array, model: Any) -> Self:
         """Become fitted from stored parts."""
         model.check(schema, len(classes))
         self._remember_schema(schema, named=True)
@@ -53,7 +64,7 @@ class Classifier(ClassifierMixin, TableEstimator, ABC):
 
     def predict_proba(self, X: Any) -> Floats:
         table = self.conform(X)
-        return self.model_.probabilities(table, getattr(self, "n_jobs", None))
+        return self.model_.probabilities(table, self.n_jobs)
 
     def predict(self, X: Any) -> Array:
         """The likeliest class; the first of `classes_` wins a tie."""

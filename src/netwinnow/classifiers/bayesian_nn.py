@@ -1,13 +1,12 @@
 """A network whose weight decays are set by MacKay's (1992) evidence, one for each feature."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
-from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Array, Floats, Int32s, Ints
 from netwinnow.binning.patterns import Patterns
@@ -15,8 +14,8 @@ from netwinnow.classifiers.base import Classifier, bounded, require
 from netwinnow.classifiers.blas import serial_blas
 from netwinnow.classifiers.encoding import Encoding, fit_encoding
 from netwinnow.classifiers.network import Layer, Network, NetworkModel
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Schema, Table
 from netwinnow.specs import check_count
 from netwinnow.threads import thread_map
@@ -35,7 +34,7 @@ class RelevanceModel(NetworkModel):
         require(self.relevances.shape == (len(schema),) and bounded(self.relevances), "the relevances")
 
 
-class BayesianNN(Classifier):
+class BayesianNN(Classifier[RelevanceModel]):
     """One tanh layer and a softmax, with automatic relevance determination.
 
     Each round finds the most probable weights, then sets each decay to the number of its weights that the
@@ -50,27 +49,17 @@ class BayesianNN(Classifier):
     """
 
     model_type = RelevanceModel
-    model_: RelevanceModel
 
-    def __init__(
-        self,
-        units: int = 16,
-        *,
-        rounds: int = 6,
-        iterations: int = 50,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.units = units
-        self.rounds = rounds
-        self.iterations = iterations
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    units: int = 16
+    _: KW_ONLY
+    rounds: int = 6
+    iterations: int = 50
+    random_state: Any = 0
 
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's relevance: its share of the variance that the inputs send into the hidden units."""
-        check_is_fitted(self)
+        self.check_fitted()
         return self.model_.relevances
 
     def learn(self, table: Table, labels: Labels) -> RelevanceModel:

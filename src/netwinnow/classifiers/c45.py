@@ -1,5 +1,7 @@
 """Quinlan's C4.5 (1993), which Weka calls J48."""
 
+from dataclasses import KW_ONLY
+
 from netwinnow.arrays import Int32s
 from netwinnow.binning.patterns import Patterns
 from netwinnow.classifiers.training_rows import bin_and_merge
@@ -25,20 +27,11 @@ class C45(SingleTree):
         min_gain: The lowest gain ratio that is worth a split. RapidMiner's tree has 0.1.
     """
 
-    def __init__(
-        self,
-        *,
-        confidence: float | None = 0.25,
-        min_samples_leaf: int = 2,
-        max_depth: int | None = None,
-        min_gain: float = 0.0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.confidence = confidence
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.min_gain = min_gain
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    confidence: float | None = 0.25
+    min_samples_leaf: int = 2
+    max_depth: int | None = None
+    min_gain: float = 0.0
 
     def learn(self, table: Table, labels: Labels) -> CountedTree:
         growth = c45_growth(self.confidence, self.min_samples_leaf, self.max_depth, self.min_gain)

@@ -1,11 +1,9 @@
 """Any of our classifiers on MDL bins."""
 
-from dataclasses import dataclass
-
-from sklearn.base import clone
+from dataclasses import dataclass, replace
 
 from netwinnow.arrays import Floats
-from netwinnow.binning.discretizer import Intervals
+from netwinnow.binning.intervals import Intervals
 from netwinnow.classifiers.base import Classifier, Model
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Schema, Table
@@ -36,7 +34,7 @@ class DiscretizedModel:
         self.inner.check(features, n_classes)
 
 
-class Discretized(Classifier):
+class Discretized(Classifier[DiscretizedModel]):
     """Cuts each numeric feature by MDL on the training rows, and gives `classifier` the bins as categories.
 
     A feature with no cut has one bin.
@@ -44,13 +42,11 @@ class Discretized(Classifier):
 
     model_type = DiscretizedModel
 
-    def __init__(self, classifier: Classifier, *, n_jobs: int | None = None) -> None:
-        self.classifier = classifier
-        self.n_jobs = n_jobs
+    classifier: Classifier[Model]
 
     def learn(self, table: Table, labels: Labels) -> DiscretizedModel:
         intervals = Intervals.of(table, labels, n_jobs=self.n_jobs)
         binned = intervals.apply(table).learn_categories()
         return DiscretizedModel(
-            Discretization(intervals, binned.schema), clone(self.classifier).learn(binned, labels)
+            Discretization(intervals, binned.schema), replace(self.classifier).learn(binned, labels)
         )

@@ -1,6 +1,7 @@
 """The deep network of Tama and Rhee, with H2O's penalties."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from netwinnow.classifiers.base import Classifier, bounded
 from netwinnow.classifiers.blas import serial_blas
 from netwinnow.classifiers.encoding import fit_encoding
 from netwinnow.classifiers.network import LARGEST_WEIGHT, MOST_LAYERS, Layer, Network, NetworkModel
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Table
 from netwinnow.errors import InputError
 from netwinnow.jit import lean_kernel
@@ -29,7 +30,7 @@ class _Step(NamedTuple):
     l2: float
 
 
-class DNN(Classifier):
+class DNN(Classifier[NetworkModel]):
     """Rectifier layers trained by stochastic gradient descent, with the paper's settings as defaults.
 
     Unlike H2O, it steps on small batches with momentum, and takes rank-like inputs. The rate also falls to
@@ -47,34 +48,18 @@ class DNN(Classifier):
 
     model_type = NetworkModel
 
-    def __init__(
-        self,
-        layers: int = 3,
-        units: int = 500,
-        *,
-        epochs: int = 10,
-        batch_size: int = 64,
-        rate: float = 0.01,
-        rate_annealing: float = 2e-6,
-        momentum: float = 0.9,
-        l1: float = 1e-5,
-        l2: float = 1e-5,
-        max_w2: float = 10.0,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.layers = layers
-        self.units = units
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.rate = rate
-        self.rate_annealing = rate_annealing
-        self.momentum = momentum
-        self.l1 = l1
-        self.l2 = l2
-        self.max_w2 = max_w2
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    layers: int = 3
+    units: int = 500
+    _: KW_ONLY
+    epochs: int = 10
+    batch_size: int = 64
+    rate: float = 0.01
+    rate_annealing: float = 2e-6
+    momentum: float = 0.9
+    l1: float = 1e-5
+    l2: float = 1e-5
+    max_w2: float = 10.0
+    random_state: Any = 0
 
     def learn(self, table: Table, labels: Labels) -> NetworkModel:
         for name in ("layers", "units", "epochs", "batch_size"):

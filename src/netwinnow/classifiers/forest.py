@@ -1,6 +1,7 @@
 """Breiman's random forest (2001)."""
 
 import math
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from netwinnow.classifiers.base import Classifier
 from netwinnow.classifiers.tree.grower import Grower, Growth, growth_limits
 from netwinnow.classifiers.tree.predictor import TreeModel, Voters
 from netwinnow.data.hashing import random_below
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Table
 from netwinnow.errors import choose
 from netwinnow.jit import lean_kernel
@@ -25,7 +26,7 @@ from netwinnow.threads import spans, thread_map
 SHARD_ROWS = 1_000_000
 
 
-class RandomForest(Classifier):
+class RandomForest(Classifier[TreeModel]):
     """Unpruned entropy trees on bootstrap samples, whose leaves' class shares are averaged.
 
     Unlike Weka's, it splits on up to 255 bins a feature, parts categories into two sets, sends gaps to
@@ -46,26 +47,14 @@ class RandomForest(Classifier):
 
     model_type = TreeModel
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        max_features: float | str | None = "sqrt",
-        max_depth: int | None = None,
-        min_samples_leaf: int = 1,
-        shard_rows: int | None = SHARD_ROWS,
-        oob_score: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.shard_rows = shard_rows
-        self.oob_score = oob_score
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_estimators: int = 100
+    _: KW_ONLY
+    max_features: float | str | None = "sqrt"
+    max_depth: int | None = None
+    min_samples_leaf: int = 1
+    shard_rows: int | None = SHARD_ROWS
+    oob_score: bool = False
+    random_state: Any = 0
 
     def learn(self, table: Table, labels: Labels) -> TreeModel:
         growth = self.growth(len(table.schema))

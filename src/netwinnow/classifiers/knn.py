@@ -1,6 +1,6 @@
 """Nearest neighbours with a mixed distance (Aha, Kibler and Albert 1991)."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
 import numpy as np
@@ -103,7 +103,7 @@ class NeighbourModel:
         )
 
 
-class KNN(Classifier):
+class KNN(Classifier[NeighbourModel]):
     """Exact Euclidean neighbours. All rows tied with the last neighbour vote too, as in Weka's IBk.
 
     Two different categories are 1 apart, as is a categorical gap from anything. A numeric gap is as far
@@ -116,10 +116,9 @@ class KNN(Classifier):
 
     model_type = NeighbourModel
 
-    def __init__(self, n_neighbors: int = 1, *, scale: bool = True, n_jobs: int | None = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.scale = scale
-        self.n_jobs = n_jobs
+    n_neighbors: int = 1
+    _: KW_ONLY
+    scale: bool = True
 
     def learn(self, table: Table, labels: Labels) -> NeighbourModel:
         check_count("n_neighbors", self.n_neighbors)

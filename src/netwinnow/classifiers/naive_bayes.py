@@ -39,7 +39,7 @@ class BayesModel:
         self.curves.check(len(schema), n_classes)
 
 
-class NaiveBayes(Classifier):
+class NaiveBayes(Classifier[BayesModel]):
     """Every count starts at one, and a gap is skipped, as in Weka.
 
     Args:
@@ -49,9 +49,7 @@ class NaiveBayes(Classifier):
 
     model_type = BayesModel
 
-    def __init__(self, form: str = "normal", *, n_jobs: int | None = None) -> None:
-        self.form = form
-        self.n_jobs = n_jobs
+    form: str = "normal"
 
     def learn(self, table: Table, labels: Labels) -> BayesModel:
         choose("form", self.form, dict.fromkeys(FORMS))

@@ -1,11 +1,10 @@
 """Kohavi's NBTree (1996): a decision tree with Naive Bayes in its leaves."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Floats
 from netwinnow.classifiers.base import Classifier, require
@@ -16,8 +15,8 @@ from netwinnow.classifiers.steps import Steps
 from netwinnow.classifiers.training_rows import bin_and_merge
 from netwinnow.classifiers.tree.nodes import LEAF
 from netwinnow.classifiers.tree.single import CountedTree
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Schema, Table
 from netwinnow.scoring.folds import stratified_folds
 from netwinnow.specs import check_count, check_number
@@ -55,7 +54,7 @@ class BayesTree:
             leaf.check(len(schema), n_classes)
 
 
-class NBTree(Classifier):
+class NBTree(Classifier[BayesTree]):
     """A node splits where Naive Bayes in the children makes the fewest errors in 5-fold cross-validation.
 
     Each feature offers its two-way C4.5 split, and a categorical one also a child for each category. Two-way
@@ -68,24 +67,15 @@ class NBTree(Classifier):
     """
 
     model_type = BayesTree
-    model_: BayesTree
 
-    def __init__(
-        self,
-        *,
-        min_gain: float = 0.05,
-        min_samples_split: int = 30,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.min_gain = min_gain
-        self.min_samples_split = min_samples_split
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    min_gain: float = 0.05
+    min_samples_split: int = 30
+    random_state: Any = 0
 
     def describe(self) -> str:
         """The tree as text. Each leaf shows how many features its model uses, and its training rows."""
-        check_is_fitted(self)
+        self.check_fitted()
         models, counts = self.model_.by_node(), self.model_.splits.tree.counts
 
         def leaf_text(node: int) -> str:

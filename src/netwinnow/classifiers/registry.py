@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from netwinnow.classifiers.base import Classifier
+from netwinnow.classifiers.base import Classifier, Model
 from netwinnow.errors import choose
 from netwinnow.specs import check_parameters, parse_spec
 
@@ -24,15 +24,15 @@ CLASSIFIERS = {
 }
 
 
-def classifier_type(name: str) -> type[Classifier]:
+def classifier_type(name: str) -> type[Classifier[Model]]:
     return resolve_name(f"{__package__}.{choose('classifier', name, CLASSIFIERS)}")
 
 
-def make_classifier(spec: str, seed: int = 0, n_jobs: int | None = None) -> Classifier:
+def make_classifier(spec: str, seed: int = 0, n_jobs: int | None = None) -> Classifier[Model]:
     """An unfitted classifier from a spec such as `forest[n_estimators=50]`."""
     name, parameters = parse_spec(spec)
-    classifier = classifier_type(name)()
-    valid = classifier.get_params()
+    kind = classifier_type(name)
+    valid = kind.parameter_names()
     check_parameters(name, parameters, valid)
     shared = {key: value for key, value in (("random_state", seed), ("n_jobs", n_jobs)) if key in valid}
-    return classifier.set_params(**(shared | parameters))
+    return kind(**(shared | parameters))

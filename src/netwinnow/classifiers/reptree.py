@@ -1,5 +1,6 @@
 """An entropy tree with Quinlan's (1987) reduced-error pruning, after Weka's REPTree."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from netwinnow.classifiers.training_rows import bin_and_merge, hold_out
 from netwinnow.classifiers.tree.grower import Grower, growth_limits
 from netwinnow.classifiers.tree.pruning import prune_by_held_out
 from netwinnow.classifiers.tree.single import CountedTree, SingleTree
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Table
 from netwinnow.specs import check_count
 
@@ -26,20 +27,11 @@ class REPTree(SingleTree):
         max_depth: The most splits on a path, or None.
     """
 
-    def __init__(
-        self,
-        *,
-        folds: int = 3,
-        min_samples_leaf: int = 2,
-        max_depth: int | None = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.folds = folds
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    folds: int = 3
+    min_samples_leaf: int = 2
+    max_depth: int | None = None
+    random_state: Any = 0
 
     def learn(self, table: Table, labels: Labels) -> CountedTree:
         check_count("folds", self.folds, least=2)

@@ -1,6 +1,6 @@
 """Rotation forest (Rodríguez, Kuncheva and Alonso 2006)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from netwinnow.classifiers.encoding import Encoding, fit_encoding
 from netwinnow.classifiers.tree.grower import Growth
 from netwinnow.classifiers.tree.nodes import LEAF, Tree
 from netwinnow.classifiers.tree.single import CountedTree
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Feature, Schema, Table
 from netwinnow.jit import lean_kernel
 from netwinnow.specs import check_count
@@ -73,7 +73,7 @@ class RotatedTrees:
             tree.check(rotation.schema(), n_classes)
 
 
-class RotationForest(Classifier):
+class RotationForest(Classifier[RotatedTrees]):
     """C4.5 trees, each on its own rotation of the features, whose class shares are averaged.
 
     A rotation parts the features into random groups, and takes all principal components of each group on
@@ -88,22 +88,12 @@ class RotationForest(Classifier):
 
     model_type = RotatedTrees
 
-    def __init__(
-        self,
-        n_estimators: int = 10,
-        *,
-        group_size: int = 3,
-        confidence: float | None = 0.25,
-        min_samples_leaf: int = 2,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.group_size = group_size
-        self.confidence = confidence
-        self.min_samples_leaf = min_samples_leaf
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_estimators: int = 10
+    _: KW_ONLY
+    group_size: int = 3
+    confidence: float | None = 0.25
+    min_samples_leaf: int = 2
+    random_state: Any = 0
 
     def learn(self, table: Table, labels: Labels) -> RotatedTrees:
         check_count("n_estimators", self.n_estimators)

@@ -1,12 +1,11 @@
 """Ordered lists of if-then rules."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Floats, Int32s, Ints, UInt8s
 from netwinnow.binning.fine import MAX_BINS, MISSING, Bins
@@ -16,8 +15,8 @@ from netwinnow.classifiers.ripper import Ripper
 from netwinnow.classifiers.rule_growing import RuleGrower, Sample, Test, tests_passed
 from netwinnow.classifiers.training_rows import bin_and_merge
 from netwinnow.classifiers.wording import as_lines, categories_text, cut_text, verdict_text
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Feature, Schema, Table
 from netwinnow.errors import choose
 from netwinnow.specs import check_count, check_number
@@ -65,7 +64,7 @@ class RuleList:
         )
 
 
-class RuleInduction(Classifier):
+class RuleInduction(Classifier[RuleList]):
     """The first rule that a row matches gives it the class shares of that rule's training rows.
 
     Tests are made on up to 255 bins a feature. A gap fails every comparison, as in Weka's JRip, but a rule
@@ -80,28 +79,17 @@ class RuleInduction(Classifier):
     """
 
     model_type = RuleList
-    model_: RuleList
 
-    def __init__(
-        self,
-        form: str = "ripper",
-        *,
-        optimizations: int = 2,
-        pureness: float = 0.9,
-        min_covered: int = 2,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.form = form
-        self.optimizations = optimizations
-        self.pureness = pureness
-        self.min_covered = min_covered
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    form: str = "ripper"
+    _: KW_ONLY
+    optimizations: int = 2
+    pureness: float = 0.9
+    min_covered: int = 2
+    random_state: Any = 0
 
     def describe(self) -> str:
         """A line for each rule, with its class, its training rows and how many of them it gets wrong."""
-        check_is_fitted(self)
+        self.check_fitted()
         lines: list[str] = []
         for rule, counts in zip(self.model_.rules(), self.model_.counts, strict=True):
             tests = [

@@ -1,6 +1,6 @@
 """A support vector machine on Nyström's approximation of the Gaussian kernel (Williams and Seeger 2001)."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from netwinnow.classifiers.base import Classifier, bounded, require
 from netwinnow.classifiers.blas import serial_blas
 from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.encoding import Encoding, fit_encoding
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Schema, Table
 from netwinnow.specs import check_count, check_number
 
@@ -54,7 +54,7 @@ class KernelModel:
         )
 
 
-class SVM(Classifier):
+class SVM(Classifier[KernelModel]):
     """scikit-learn's `LinearSVC` on its `Nystroem` features, each class against the rest.
 
     Probabilities are a softmax of the margins, at a temperature fitted to the training rows as in Platt's
@@ -70,22 +70,12 @@ class SVM(Classifier):
 
     model_type = KernelModel
 
-    def __init__(
-        self,
-        C: float = 10.0,
-        *,
-        gamma: float | None = None,
-        n_components: int = 300,
-        max_rows: int = 50_000,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.n_components = n_components
-        self.max_rows = max_rows
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    C: float = 10.0
+    _: KW_ONLY
+    gamma: float | None = None
+    n_components: int = 300
+    max_rows: int = 50_000
+    random_state: Any = 0
 
     def learn(self, table: Table, labels: Labels) -> KernelModel:
         check_number("C", self.C, 1e-9, 1e9)

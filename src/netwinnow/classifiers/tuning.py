@@ -1,19 +1,18 @@
 """Tama and Rhee's grid search for the forest: its trees, its features for each node and its depth."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.classifiers.base import Classifier, require
 from netwinnow.classifiers.binned_rows import BinnedRows
 from netwinnow.classifiers.forest import RandomForest, grow_forest
 from netwinnow.classifiers.tree.predictor import TreeModel
-from netwinnow.data.inputs import seed_of
 from netwinnow.data.labels import Labels, positive_class
+from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Schema, Table
 from netwinnow.errors import InputError
 from netwinnow.scoring.folds import distinct_rows
@@ -45,7 +44,7 @@ class TunedModel(TreeModel):
         require(self.trials, "the trials")
 
 
-class TunedForest(Classifier):
+class TunedForest(Classifier[TunedModel]):
     """The `RandomForest` that scores best out of bag, so the search sees nothing but the training rows.
 
     Copies of a row are drawn or left out together, or the deepest trees would win by remembering them. A tie
@@ -56,33 +55,22 @@ class TunedForest(Classifier):
     """
 
     model_type = TunedModel
-    model_: TunedModel
 
-    def __init__(
-        self,
-        n_estimators: Choices = (50, 100, 200),
-        *,
-        max_features: Choices = ("sqrt", 0.3, 0.5),
-        max_depth: Choices = (10, 20, None),
-        metric: str = DEFAULT_METRIC,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.max_depth = max_depth
-        self.metric = metric
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_estimators: Choices = (50, 100, 200)
+    _: KW_ONLY
+    max_features: Choices = ("sqrt", 0.3, 0.5)
+    max_depth: Choices = (10, 20, None)
+    metric: str = DEFAULT_METRIC
+    random_state: Any = 0
 
     @property
     def best_params_(self) -> dict[str, Any]:
         """The chosen parameters of `RandomForest`. Every trial is in `model_.trials`."""
-        check_is_fitted(self)
+        self.check_fitted()
         return _best(self.model_.trials).parameters()
 
     def describe(self) -> str:
-        check_is_fitted(self)
+        self.check_fitted()
         best = _best(self.model_.trials)
         depth = "no depth limit" if best.max_depth is None else f"depth {best.max_depth}"
         return (
@@ -96,7 +84,6 @@ class TunedForest(Classifier):
         trials = tuple(self._trials(table, labels, metric, seed))
         forest = RandomForest(**_best(trials).parameters(), random_state=seed, n_jobs=self.n_jobs)
         model = forest.fit(table, labels).model_
-        assert isinstance(model, TreeModel)
         return TunedModel(model.bins, model.voters, metric.name, trials)
 
     def _trials(self, table: Table, labels: Labels, metric: Metric, seed: int) -> Iterator[Trial]:

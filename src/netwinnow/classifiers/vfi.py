@@ -1,6 +1,6 @@
 """Voting feature intervals (Demiröz and Güvenir 1997)."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.special import entr
@@ -33,7 +33,7 @@ class VoteModel:
         require((self.votes.base > 0).all() and (self.votes.scores >= 0).all(), "the votes")
 
 
-class VFI(Classifier):
+class VFI(Classifier[VoteModel]):
     """Each feature shares one vote among the classes, by how much of each lies in the value's interval.
 
     A numeric feature is cut at every class's lowest and highest value. As in Weka, a value on such a
@@ -47,10 +47,9 @@ class VFI(Classifier):
 
     model_type = VoteModel
 
-    def __init__(self, *, weighted: bool = True, bias: float = 0.6, n_jobs: int | None = None) -> None:
-        self.weighted = weighted
-        self.bias = bias
-        self.n_jobs = n_jobs
+    _: KW_ONLY
+    weighted: bool = True
+    bias: float = 0.6
 
     def learn(self, table: Table, labels: Labels) -> VoteModel:
         check_flag("weighted", self.weighted)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netwinnow.arrays import Array, Bools, Floats, Ints
-from netwinnow.classifiers.base import Classifier
+from netwinnow.classifiers.base import Classifier, Model
 from netwinnow.classifiers.tree.predictor import TreeModel
 from netwinnow.data.dataset import Origin
 from netwinnow.data.table import Schema
@@ -43,7 +43,7 @@ class Detector:
         n_jobs: Threads for scoring.
     """
 
-    classifier: Classifier
+    classifier: Classifier[Model]
     spec: str
     benign: tuple[str, ...]
     origin: Origin

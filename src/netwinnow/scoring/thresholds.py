@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import betaincinv
 
 from netwinnow.arrays import Floats
 from netwinnow.errors import InputError
@@ -47,5 +46,7 @@ def threshold_for(benign_scores: Floats, rate: float) -> float:
 
 def rate_bound(n_benign: int, rate: float) -> float:
     """What one such threshold's true rate stays below, with CONFIDENCE over the draw of the benign rows."""
+    from scipy.special import betaincinv  # slow to import, and detection does without it
+
     rank = _rank(n_benign, rate)
     return float(betaincinv(rank, n_benign + 1 - rank, CONFIDENCE))

@@ -1,17 +1,15 @@
 """The default method: as few features as keep the score."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from netwinnow.arrays import Bools
-from netwinnow.data.inputs import seed_of
-from netwinnow.files import PathLike
+from netwinnow.data.learner import seed_of
 from netwinnow.scoring.metrics import DEFAULT_METRIC
 from netwinnow.selection.base import Problem
 from netwinnow.selection.budget import Budget
-from netwinnow.selection.constraints import Constraints, FeatureList
+from netwinnow.selection.constraints import Constraints
 from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.objectives.tree import TreeObjective
 from netwinnow.selection.searches.forward import forward_sizes
@@ -61,36 +59,12 @@ class AutoSelector(SearchingSelector):
         n_evaluations_: Distinct subsets scored.
     """
 
-    def __init__(
-        self,
-        max_features: int | None = None,
-        *,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        metric: str = DEFAULT_METRIC,
-        folds: int = 5,
-        backups: bool = False,
-        sample_rows: int | None = 150_000,
-        max_evaluations: int | None = None,
-        time_limit: float | None = None,
-        checkpoints: PathLike | None = None,
-        resume: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.metric = metric
-        self.folds = folds
-        self.backups = backups
-        self.sample_rows = sample_rows
-        self.max_evaluations = max_evaluations
-        self.time_limit = time_limit
-        self.checkpoints = checkpoints
-        self.resume = resume
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    max_features: int | None = None
+    _: KW_ONLY
+    metric: str = DEFAULT_METRIC
+    folds: int = 5
+    backups: bool = False
+    sample_rows: int | None = 150_000
 
     def _search(self, problem: Problem, budget: Budget) -> Bools:
         check_count("folds", self.folds, least=2)

@@ -1,5 +1,6 @@
 """Features by their relevance in a Bayesian neural network: Fahad's second baseline."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from netwinnow.arrays import Bools
 from netwinnow.classifiers.bayesian_nn import BayesianNN
 from netwinnow.selection.base import Problem, Selector
-from netwinnow.selection.constraints import FeatureList
 from netwinnow.specs import check_count, check_number
 
 
@@ -22,26 +22,11 @@ class BNNSelector(Selector):
         scores_: Each feature's relevance. They add up to 1, and a dropped feature has 0.
     """
 
-    def __init__(
-        self,
-        k: int | None = None,
-        *,
-        share: float = 0.95,
-        units: int = 16,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.share = share
-        self.units = units
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    k: int | None = None
+    _: KW_ONLY
+    share: float = 0.95
+    units: int = 16
+    random_state: Any = 0
 
     def choose_from(self, problem: Problem) -> Bools:
         check_number("share", self.share, 0, 1)

@@ -9,18 +9,7 @@ from netwinnow.selection.constraints import FeatureList, feature_mask
 class FixedSelector(Selector):
     """Selects the given `features` and those in `keep`; with None, all but those in `drop`."""
 
-    def __init__(
-        self,
-        features: FeatureList = None,
-        *,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-    ) -> None:
-        self.features = features
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
+    features: FeatureList = None
 
     def choose_from(self, problem: Problem) -> Bools:
         names, limits = problem.table.names, problem.constraints

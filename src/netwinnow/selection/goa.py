@@ -1,20 +1,17 @@
 """Fahad, Tari, Khalil, Almalawi and Zomaya's global optimisation approach (2014), as we read it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
 from netwinnow import progress
 from netwinnow.arrays import Bools
-from netwinnow.data.inputs import seed_of
+from netwinnow.data.learner import seed_of
 from netwinnow.errors import InputError
-from netwinnow.files import PathLike
 from netwinnow.scoring.metrics import DEFAULT_METRIC
 from netwinnow.selection.base import Problem, Selector
 from netwinnow.selection.budget import Budget
-from netwinnow.selection.constraints import FeatureList
 from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.fusion import Parts, adaptive_threshold
 from netwinnow.selection.methods import make_selector
@@ -53,44 +50,15 @@ class GOASelector(SearchingSelector):
         score_: The forest's score of the chosen ones.
     """
 
-    def __init__(
-        self,
-        selectors: str | Sequence[str] = FUSED,
-        *,
-        k: int | None = None,
-        resamples: int = 5,
-        alpha: float = 0.5,
-        beta: float = 0.95,
-        tolerance: float = 0.0005,
-        n_estimators: int = 20,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        metric: str = DEFAULT_METRIC,
-        max_evaluations: int | None = None,
-        time_limit: float | None = None,
-        checkpoints: PathLike | None = None,
-        resume: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.selectors = selectors
-        self.k = k
-        self.resamples = resamples
-        self.alpha = alpha
-        self.beta = beta
-        self.tolerance = tolerance
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.metric = metric
-        self.max_evaluations = max_evaluations
-        self.time_limit = time_limit
-        self.checkpoints = checkpoints
-        self.resume = resume
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    selectors: str | Sequence[str] = FUSED
+    _: KW_ONLY
+    k: int | None = None
+    resamples: int = 5
+    alpha: float = 0.5
+    beta: float = 0.95
+    tolerance: float = 0.0005
+    n_estimators: int = 20
+    metric: str = DEFAULT_METRIC
 
     def _search(self, problem: Problem, budget: Budget) -> Bools:
         for name in ("resamples", "n_estimators"):

@@ -1,5 +1,6 @@
 """Selectors by the names that the command line uses."""
 
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -54,9 +55,9 @@ def make_selector(method: str, **shared: Any) -> Selector:
             if colon:
                 check_count(f"K in {head}:K", int(tail) if tail.isdecimal() else tail)
                 parameters = {"k": int(tail)} | parameters
-    valid = selector.get_params(deep=False)
+    valid = selector.parameter_names()
     check_parameters(method, parameters, valid)
-    return selector.set_params(**({key: shared[key] for key in shared.keys() & valid.keys()} | parameters))
+    return replace(selector, **({key: shared[key] for key in valid if key in shared} | parameters))
 
 
 def _subset_selector(search: str, objective: str, given: dict[str, Any]) -> tuple[Selector, dict[str, Any]]:
@@ -66,10 +67,10 @@ def _subset_selector(search: str, objective: str, given: dict[str, Any]) -> tupl
     """
     choose("objective", objective, dict.fromkeys(OBJECTIVES))
     owners = dict.fromkeys(search_parameters(search), "search")
-    for key in SubsetSelector().get_params():
+    for key in SubsetSelector.parameter_names():
         if key not in ("search", "objective", "search_params"):
             owners.setdefault(key, "selector")
-    for key in classifier_type(objective)().get_params() if objective in CLASSIFIERS else ():
+    for key in classifier_type(objective).parameter_names() if objective in CLASSIFIERS else ():
         owners[f"classifier.{key}" if key in owners else key] = "classifier"
     routed: dict[str, dict[str, Any]] = {"search": {}, "selector": {}, "classifier": {}}
     for key, value in given.items():

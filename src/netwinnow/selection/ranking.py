@@ -1,13 +1,13 @@
 """Scoring each feature on its own, and keeping the best."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 from netwinnow.arrays import Bools
 from netwinnow.binning.contingency import TABLE_SCORES
-from netwinnow.data.inputs import seed_of
+from netwinnow.data.learner import seed_of
 from netwinnow.errors import choose
 from netwinnow.selection.base import Problem, Selector
-from netwinnow.selection.constraints import FeatureList
 from netwinnow.selection.relieff import relieff
 from netwinnow.specs import check_count
 
@@ -28,28 +28,12 @@ class RankSelector(Selector):
         ranking_: The allowed columns, best first.
     """
 
-    def __init__(
-        self,
-        criterion: str = "info-gain",
-        k: int | None = None,
-        *,
-        n_neighbors: int = 10,
-        samples: int | None = 1000,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.criterion = criterion
-        self.k = k
-        self.n_neighbors = n_neighbors
-        self.samples = samples
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    criterion: str = "info-gain"
+    k: int | None = None
+    _: KW_ONLY
+    n_neighbors: int = 10
+    samples: int | None = 1000
+    random_state: Any = 0
 
     def needs_rows(self) -> bool:
         return self.criterion == "relieff"

@@ -1,17 +1,15 @@
 """Filters that take relevant features and pass over redundant ones: FCBF, FCBF-NB and mRMR."""
 
-from typing import Any
+from dataclasses import KW_ONLY
 
 import numpy as np
 
 from netwinnow.arrays import Bools, Ints
 from netwinnow.classifiers.registry import make_classifier
-from netwinnow.data.inputs import seed_of
-from netwinnow.files import PathLike
+from netwinnow.data.learner import seed_of
 from netwinnow.scoring.metrics import DEFAULT_METRIC
 from netwinnow.selection.base import Problem, Selector
 from netwinnow.selection.budget import Budget
-from netwinnow.selection.constraints import FeatureList
 from netwinnow.selection.objectives.wrapper import WrapperObjective
 from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_number
@@ -41,20 +39,7 @@ class FCBFSelector(Selector):
         threshold: Features whose symmetrical uncertainty with the class is no higher are left out.
     """
 
-    def __init__(
-        self,
-        threshold: float = 0.0,
-        *,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.threshold = threshold
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.n_jobs = n_jobs
+    threshold: float = 0.0
 
     def needs_rows(self) -> bool:
         return False
@@ -70,32 +55,10 @@ class FCBFNBSelector(SearchingSelector):
     The fewest win a tie. Parameters and attributes mean what they do for `SubsetSelector`.
     """
 
-    def __init__(
-        self,
-        max_features: int | None = None,
-        *,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        metric: str = DEFAULT_METRIC,
-        folds: int = 5,
-        max_evaluations: int | None = None,
-        time_limit: float | None = None,
-        checkpoints: PathLike | None = None,
-        resume: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.metric = metric
-        self.folds = folds
-        self.max_evaluations = max_evaluations
-        self.time_limit = time_limit
-        self.checkpoints = checkpoints
-        self.resume = resume
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    max_features: int | None = None
+    _: KW_ONLY
+    metric: str = DEFAULT_METRIC
+    folds: int = 5
 
     def _search(self, problem: Problem, budget: Budget) -> Bools:
         limits, seed = problem.constraints, seed_of(self.random_state)
@@ -124,20 +87,7 @@ class MRMRSelector(Selector):
         ranking_: The chosen columns, in the order of choice.
     """
 
-    def __init__(
-        self,
-        k: int | None = None,
-        *,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.k = k
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.n_jobs = n_jobs
+    k: int | None = None
 
     def needs_rows(self) -> bool:
         return False

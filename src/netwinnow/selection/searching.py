@@ -6,10 +6,9 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import KW_ONLY
 from pathlib import Path
 from typing import Any
-
-import joblib
 
 from netwinnow.arrays import Bools
 from netwinnow.errors import InputError, InterruptedSearchWarning, listing
@@ -42,10 +41,12 @@ class SearchingSelector(Selector):
         notes_: What the user should know about this search.
     """
 
-    max_evaluations: int | None
-    time_limit: float | None
-    checkpoints: PathLike | None
-    resume: bool
+    _: KW_ONLY
+    max_evaluations: int | None = None
+    time_limit: float | None = None
+    checkpoints: PathLike | None = None
+    resume: bool = False
+    random_state: Any = 0
 
     @abstractmethod
     def _search(self, problem: Problem, budget: Budget) -> Bools: ...
@@ -99,7 +100,9 @@ class SearchingSelector(Selector):
             self.notes_ += (checkpoint.failure,)
 
     def _describe(self, seed: int) -> str:
-        settings = {k: v for k, v in self.get_params(deep=False).items() if k not in _FREE_TO_CHANGE}
+        settings = {
+            name: getattr(self, name) for name in self.parameter_names() if name not in _FREE_TO_CHANGE
+        }
         return repr((type(self).__name__, seed, _plain(settings)))
 
 
@@ -111,6 +114,8 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    import joblib
+
     try:
         return joblib.hash(value)
     except (pickle.PicklingError, AttributeError, TypeError) as error:

@@ -1,20 +1,18 @@
 """Any search with any objective."""
 
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import check_scoring, get_scorer_names
 
 from netwinnow.arrays import Bools
 from netwinnow.classifiers.discretized import Discretized
 from netwinnow.classifiers.registry import CLASSIFIERS, make_classifier
-from netwinnow.data.inputs import seed_of
+from netwinnow.data.learner import seed_of
 from netwinnow.errors import InputError, choose
-from netwinnow.files import PathLike
 from netwinnow.scoring.metrics import DEFAULT_METRIC
 from netwinnow.selection.base import Problem
 from netwinnow.selection.budget import Budget
-from netwinnow.selection.constraints import FeatureList
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.selection.objectives.cfs import CFSObjective
 from netwinnow.selection.objectives.consistency import ConsistencyObjective
@@ -54,46 +52,16 @@ class SubsetSelector(SearchingSelector):
         proved_optimal_: Whether the exact search ran to its end.
     """
 
-    def __init__(
-        self,
-        search: str = "best-first",
-        objective: Any = "cfs",
-        *,
-        search_params: dict[str, Any] | None = None,
-        max_features: int | None = None,
-        keep: FeatureList = None,
-        drop: FeatureList = None,
-        locally_predictive: bool = True,
-        size_penalty: float | None = None,
-        metric: str = DEFAULT_METRIC,
-        scoring: Any = None,
-        folds: int = 5,
-        discretize: bool = False,
-        max_evaluations: int | None = None,
-        time_limit: float | None = None,
-        checkpoints: PathLike | None = None,
-        resume: bool = False,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.search = search
-        self.objective = objective
-        self.search_params = search_params
-        self.max_features = max_features
-        self.keep = keep
-        self.drop = drop
-        self.locally_predictive = locally_predictive
-        self.size_penalty = size_penalty
-        self.metric = metric
-        self.scoring = scoring
-        self.folds = folds
-        self.discretize = discretize
-        self.max_evaluations = max_evaluations
-        self.time_limit = time_limit
-        self.checkpoints = checkpoints
-        self.resume = resume
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    search: str = "best-first"
+    objective: Any = "cfs"
+    _: KW_ONLY
+    search_params: dict[str, Any] | None = None
+    locally_predictive: bool = True
+    size_penalty: float | None = None
+    metric: str = DEFAULT_METRIC
+    scoring: Any = None
+    folds: int = 5
+    discretize: bool = False
 
     def checked_search(self) -> Search:
         """The search, once every option that needs no data has been found valid."""
@@ -116,6 +84,8 @@ class SubsetSelector(SearchingSelector):
                 f"The objective {self.objective} takes no scorer. Give a classifier, or drop scoring."
             )
         if isinstance(self.scoring, str):
+            from sklearn.metrics import get_scorer_names
+
             choose("scorer", self.scoring, dict.fromkeys(get_scorer_names()))
         return search
 
@@ -158,7 +128,10 @@ class SubsetSelector(SearchingSelector):
         if isinstance(estimator, str):
             estimator = make_classifier(estimator, seed, n_jobs=1)  # the threads go to the subsets
             estimator = Discretized(estimator, n_jobs=1) if self.discretize else estimator
-        judge = (
-            problem.metric(self.metric) if self.scoring is None else check_scoring(estimator, self.scoring)
+        if self.scoring is None:
+            return WrapperObjective(table, labels, estimator, problem.metric(self.metric), self.folds, seed)
+        from sklearn.metrics import check_scoring
+
+        return WrapperObjective(
+            table, labels, estimator, check_scoring(estimator, self.scoring), self.folds, seed
         )
-        return WrapperObjective(table, labels, estimator, judge, self.folds, seed)

@@ -6,7 +6,7 @@ from netwinnow.data.dataset import Dataset
 from netwinnow.data.reading import Source
 from netwinnow.errors import choose
 from netwinnow.selection.methods import make_selector
-from netwinnow.selection.ranking import SCORES
+from netwinnow.selection.ranking import SCORES, RankSelector
 from netwinnow.specs import parse_spec
 from netwinnow.tasks import on_cluster
 from netwinnow.workflows.provenance import DataSummary
@@ -41,6 +41,7 @@ def rank(
     selector = make_selector(
         score, **SelectionSettings(drop=drop, seed=seed, jobs=jobs).selector_parameters()
     )
+    assert isinstance(selector, RankSelector)
     with on_cluster(cluster):
         loaded = load(data, selector)
         fit_to(selector, loaded)

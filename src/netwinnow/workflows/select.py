@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from netwinnow.binning.discrete import Discrete
-from netwinnow.binning.discretizer import MDLDiscretizer
+from netwinnow.binning.intervals import Intervals
 from netwinnow.binning.merged import MergedCounts
 from netwinnow.data.dataset import Dataset
 from netwinnow.data.reading import Source
@@ -75,7 +75,9 @@ def select(data: Dataset | Unread | Source, method: str = "auto", **options: Any
         score, score_name = _score(selector, loaded)
     rows = loaded.sample if isinstance(loaded, MergedCounts) else loaded
     stopped = getattr(selector, "stopped_", None)
-    is_whole_goa = isinstance(selector, GOASelector) and not stopped
+    fusion = None
+    if isinstance(selector, GOASelector) and not stopped:
+        fusion = appraise(selector, rows.table, rows.labels)
     return SelectResult(
         features=selector.features_,
         n_all_features=len(rows.features),
@@ -85,7 +87,7 @@ def select(data: Dataset | Unread | Source, method: str = "auto", **options: Any
         proved_optimal=getattr(selector, "proved_optimal_", False),
         stopped=stopped,
         history=getattr(selector, "history_", ((1, score),)),
-        fusion=appraise(selector, rows.table, rows.labels) if is_whole_goa else None,
+        fusion=fusion,
         method=method,
         settings=settings,
         data=summarise(loaded),
@@ -98,21 +100,22 @@ def select(data: Dataset | Unread | Source, method: str = "auto", **options: Any
 
 def reduced_table(data: Dataset, features: list[str], discretize: bool = False) -> pl.DataFrame:
     """The features, optionally as MDL intervals, and last the target's classes."""
-    frame = data.columns(features).to_frame()
-    if discretize:
-        frame = MDLDiscretizer(encode="interval").fit_transform(frame, data.labels)
+    table = data.columns(features)
+    frame = (Intervals.of(table, data.labels).apply(table) if discretize else table).to_frame()
     classes = pl.Series(data.label, data.labels.names.tolist()).cast(pl.String)
     return frame.with_columns(classes.cast(pl.Enum(classes)).gather(data.labels.codes))
 
 
 def _score(selector: Selector, data: Dataset | MergedCounts) -> tuple[float, str]:
     if not hasattr(selector, "score_"):
-        columns = selector.get_support(indices=True)
+        columns = np.flatnonzero(selector.support_)
         if isinstance(data, MergedCounts):
             return CFSObjective(data).score(columns), "cfs"
         chosen = data.table.select(columns).learn_categories()
         cfs = CFSObjective(Discrete.of(chosen, data.labels.present()))
         return cfs.score(np.arange(len(chosen.schema))), "cfs"
-    objective = getattr(selector, "objective", None)
-    name = objective if objective in FILTERS else getattr(selector, "scoring", None) or selector.metric
+    given = vars(selector)
+    name = (
+        given["objective"] if given.get("objective") in FILTERS else given.get("scoring") or given["metric"]
+    )
     return float(selector.score_), name

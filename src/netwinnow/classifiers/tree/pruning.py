@@ -1,9 +1,9 @@
 """Cutting a grown tree back: by errors on held-out rows, or by C4.5's pessimistic estimate."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from netwinnow.arrays import Array, Int32s, Ints, UInt32s
 from netwinnow.binning.patterns import Patterns
@@ -42,7 +42,7 @@ def prune_by_held_out(tree: Tree, patterns: Patterns, held_out: Int32s) -> Tree:
 def prune_pessimistically(tree: Tree, patterns: Patterns, weights: Int32s, confidence: float) -> Tree:
     """Replace each subtree by a leaf, or by its heavier branch, where that promises no more errors."""
     _cut_useless(tree.nodes, _errors(tree.counts, tree.counts.argmax(axis=1)))
-    caution = _Caution(float(confidence), float(-ndtri(confidence)))
+    caution = _Caution(float(confidence), -NormalDist().inv_cdf(confidence))
     _prune(tree, patterns, weights, np.flatnonzero(weights).astype(np.uint32), new_stack(), caution)
     return _compact(tree)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from netwinnow.arrays import Bools, Floats, Int32s
 from netwinnow.binning.fine import MISSING, Bins
@@ -96,12 +95,11 @@ class CountedTree:
                 )
 
 
-class SingleTree(Classifier):
+class SingleTree(Classifier[CountedTree]):
     model_type = CountedTree
-    model_: CountedTree
 
     def describe(self) -> str:
         """The tree as text. Each leaf shows its class, its training rows and how many of them it gets wrong."""
-        check_is_fitted(self)
+        self.check_fitted()
         counts = self.model_.tree.counts
         return self.model_.as_text(self.schema_, lambda leaf: verdict_text(counts[leaf], self.classes_))

@@ -1,12 +1,10 @@
 """Scoring a subset by cross-validating any classifier on it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
-from sklearn.utils import get_tags
 
 from netwinnow.arrays import Floats, Ints, UInt16s
 from netwinnow.classifiers.base import Classifier, any_feature_varies
@@ -59,11 +57,15 @@ class WrapperObjective(Objective):
             )
 
     def _fit(self, train: Table, labels: Labels, test: Table) -> tuple[Any, Any]:
-        # Many estimators refuse to learn nothing.
         if np.count_nonzero(labels.counts()) < 2 or not any_feature_varies(train):
+            from sklearn.dummy import DummyClassifier  # many estimators refuse to learn nothing
+
             return DummyClassifier().fit(np.zeros(len(labels)), labels.to_numpy()), np.zeros(len(test))
         if isinstance(self._estimator, Classifier):
-            return clone(self._estimator).fit(train, labels), test
+            return replace(self._estimator).fit(train, labels), test
+        from sklearn.base import clone
+        from sklearn.utils import get_tags
+
         keep_gaps = get_tags(self._estimator).input_tags.allow_nan
         blocks = [_as_numbers(train, test, column, keep_gaps) for column in range(len(train.schema))]
         X_train, X_test = (np.hstack(side) for side in zip(*blocks, strict=True))

@@ -1,0 +1,1 @@
+"""The learners as scikit-learn estimators. The commands never import this package."""

@@ -1,0 +1,61 @@
+"""Every classifier as a scikit-learn estimator. Its learner has the parameters and the method."""
+
+from netwinnow.classifiers import (
+    bayesian_nn,
+    c45,
+    discretized,
+    dnn,
+    forest,
+    knn,
+    naive_bayes,
+    nbtree,
+    reptree,
+    rotation_forest,
+    rules,
+    svm,
+    tuning,
+    vfi,
+)
+from netwinnow.estimators.base import SklearnClassifier
+
+
+class BayesianNN(bayesian_nn.BayesianNN, SklearnClassifier): ...
+
+
+class C45(c45.C45, SklearnClassifier): ...
+
+
+class Discretized(discretized.Discretized, SklearnClassifier): ...
+
+
+class DNN(dnn.DNN, SklearnClassifier): ...
+
+
+class RandomForest(forest.RandomForest, SklearnClassifier): ...
+
+
+class KNN(knn.KNN, SklearnClassifier): ...
+
+
+class NaiveBayes(naive_bayes.NaiveBayes, SklearnClassifier): ...
+
+
+class NBTree(nbtree.NBTree, SklearnClassifier): ...
+
+
+class REPTree(reptree.REPTree, SklearnClassifier): ...
+
+
+class RotationForest(rotation_forest.RotationForest, SklearnClassifier): ...
+
+
+class RuleInduction(rules.RuleInduction, SklearnClassifier): ...
+
+
+class SVM(svm.SVM, SklearnClassifier): ...
+
+
+class TunedForest(tuning.TunedForest, SklearnClassifier): ...
+
+
+class VFI(vfi.VFI, SklearnClassifier): ...

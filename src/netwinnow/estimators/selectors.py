@@ -1,0 +1,31 @@
+"""Every selector as a scikit-learn estimator. Its learner has the parameters and the method."""
+
+from netwinnow.estimators.base import SklearnSelector
+from netwinnow.selection import auto, bnn, fixed, goa, ranking, redundancy, subset
+
+
+class AutoSelector(auto.AutoSelector, SklearnSelector): ...
+
+
+class BNNSelector(bnn.BNNSelector, SklearnSelector): ...
+
+
+class FixedSelector(fixed.FixedSelector, SklearnSelector): ...
+
+
+class GOASelector(goa.GOASelector, SklearnSelector): ...
+
+
+class RankSelector(ranking.RankSelector, SklearnSelector): ...
+
+
+class FCBFNBSelector(redundancy.FCBFNBSelector, SklearnSelector): ...
+
+
+class FCBFSelector(redundancy.FCBFSelector, SklearnSelector): ...
+
+
+class MRMRSelector(redundancy.MRMRSelector, SklearnSelector): ...
+
+
+class SubsetSelector(subset.SubsetSelector, SklearnSelector): ...
