@@ -24,7 +24,7 @@ class Page(HTMLParser):
 def test_the_page_is_self_contained_and_opens_with_the_verdict(flows_run):
     page = Page(run_page.run_page(flows_run))
     assert all(link.startswith("#") for link in page.links)
-    assert page.tags.count("svg") >= 5
+    assert page.tags.count("figure") >= 5
     assert page.text.index(f"{flows_run.cv.accuracy:.2%}") < page.text.index("Confusion matrix")
     assert "synthetic" in page.text
 

@@ -1,4 +1,4 @@
-"""Filling the HTML templates. Everything is escaped unless it is a chart."""
+"""Filling the HTML templates. Everything is escaped."""
 
 from functools import cache
 
@@ -16,6 +16,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is used once, so compiling it is the larger cost
         finalize=lambda value: value if isinstance(value, Markup) else text.printable(value),
     )
     environment.filters.update(

@@ -1,69 +1,53 @@
 """The charts of a run's report."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator
 
-from netwinnow.report.drawing import ACCENT, MUTED, SECOND, as_percent, chart, spread_near_one
+from netwinnow.report import axes
+from netwinnow.report.plots import ACCENT, MUTED, RING, SECOND, Plot, Style
 from netwinnow.workflows.assessment import Assessment
 from netwinnow.workflows.run import RunResult
 
+_LINES: tuple[tuple[str, str, Style], ...] = (("all features", MUTED, "dashed"), ("selected", ACCENT, "line"))
 
-@chart()
-def size_chart(axes: Axes, result: RunResult) -> None:
+
+def size_chart(result: RunResult) -> Plot:
     n_all = result.n_all_features
     traced = [point for point in result.trace if len(point.features) < n_all] or list(result.trace)
     sizes = [len(point.features) for point in traced]
     scores, errors = np.array([(point.score, point.standard_error) for point in traced]).T
-    axes.fill_between(sizes, scores - errors, np.minimum(scores + errors, 1), color=ACCENT, alpha=0.15, lw=0)
-    axes.plot(sizes, scores, "o-", color=ACCENT, markersize=4, label="best subset, ± standard error")
+    lows, highs = scores - errors, np.minimum(scores + errors, 1)
+    title = f"Inner {result.settings.metric.replace('-', ' ')}"
+    y = axes.scores(title, [point.score for point in result.trace], [lows, highs])
+    plot = Plot(axes.linear("Features", sizes, whole=True), y)
+    plot.band(sizes, lows, highs, ACCENT)
+    plot.line(sizes, scores, ACCENT)
+    plot.explain("best subset, ± standard error", ACCENT)
     if len(traced) < len(result.trace):
-        axes.axhline(result.trace[-1].score, color=MUTED, linestyle="--", label=f"all {n_all} features")
-    if len(result.features) in sizes:
-        chosen = scores[sizes.index(len(result.features))]
-        axes.plot(
-            len(result.features), chosen, "o", markersize=11, mfc="none", mec=SECOND, mew=2, label="chosen"
-        )
-    spread_near_one(axes, scores.min(), max(point.score for point in result.trace))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(as_percent())
-    axes.set(xlabel="Features", ylabel=f"Inner {result.settings.metric.replace('-', ' ')}")
-    axes.legend(loc="lower right")
+        plot.line([plot.x.low, plot.x.high], [result.trace[-1].score] * 2, MUTED, "dashed")
+        plot.explain(f"all {n_all:,} features", MUTED, "dashed")
+    for size, score in zip(sizes, scores, strict=True):
+        plot.point(size, score, ACCENT)
+        if size == len(result.features):
+            plot.point(size, score, SECOND, RING)
+            plot.explain("chosen", SECOND, "ring", RING)
+    return plot
 
 
-def _lines(pairs: Sequence[tuple[str, Assessment]]) -> list[tuple[Assessment, dict[str, Any]]]:
-    styles: tuple[dict[str, Any], ...] = ({"color": ACCENT, "zorder": 3}, {"color": MUTED, "linestyle": "--"})
-    return [(judged, {"label": name, **style}) for (name, judged), style in zip(pairs, styles, strict=True)]
-
-
-@chart()
-def roc_chart(axes: Axes, pairs: Sequence[tuple[str, Assessment]]) -> None:
-    smallest = 0.01
-    for judged, style in _lines(pairs):
+def curve_charts(selected: Assessment, everything: Assessment) -> tuple[Plot, Plot]:
+    """ROC, with a dot where the model operates; and precision against recall."""
+    both = [curves for curves in (everything.curves, selected.curves) if curves]
+    smallest = min((rate for own in both for rate in own.false_alarm_rate if rate > 0), default=1)
+    roc = Plot(axes.rare_rates("False alarms", smallest), axes.rates("Attacks caught", [0, 1]))
+    precision = Plot(
+        axes.rates("Attacks caught (recall)", [0, 1]),
+        axes.rates("Alerts that are right (precision)", [rate for own in both for rate in own.precision]),
+    )
+    for judged, (name, colour, style) in zip((everything, selected), _LINES, strict=True):
         if curves := judged.curves:
-            smallest = min(smallest, *(rate for rate in curves.false_alarm_rate if rate > 0))
-            style["label"] = f"{style['label']}, area {curves.roc_auc:.4f}"
-            axes.plot(curves.false_alarm_rate, curves.recall, **style)
+            roc.line(curves.false_alarm_rate, curves.recall, colour, style)
+            roc.explain(f"{name}, area {curves.roc_auc:.4f}", colour, style)
             if judged.false_alarm_rate is not None and judged.recall is not None:
-                axes.plot(judged.false_alarm_rate, judged.recall, "o", color=style["color"], clip_on=False)
-    linear_below = 10.0 ** np.ceil(np.log10(max(smallest, 1e-5)))
-    axes.set_xscale("symlog", linthresh=linear_below, linscale=0.5)
-    axes.set(xlim=(0, 1), xlabel="False alarms", ylabel="Attacks caught")
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(as_percent())
-    axes.yaxis.set_major_formatter(as_percent())
-    axes.legend(loc="lower right")
-
-
-@chart()
-def precision_chart(axes: Axes, pairs: Sequence[tuple[str, Assessment]]) -> None:
-    for judged, style in _lines(pairs):
-        if curves := judged.curves:
-            axes.plot(curves.recall, curves.precision, **style)
-    axes.set(xlabel="Attacks caught (recall)", ylabel="Alerts that are right (precision)")
-    axes.xaxis.set_major_formatter(as_percent())
-    axes.yaxis.set_major_formatter(as_percent())
-    axes.legend(loc="lower left")
+                roc.point(judged.false_alarm_rate, judged.recall, colour)
+            precision.line(curves.recall, curves.precision, colour, style)
+            precision.explain(name, colour, style)
+    return roc, precision
