@@ -12,7 +12,7 @@ import polars as pl
 
 from netwinnow.arrays import Array, Int32s, Ints, UInt32s
 from netwinnow.data.hashing import group_keys
-from netwinnow.jit import lean_kernel
+from netwinnow.jit import inline_kernel, lean_kernel
 from netwinnow.threads import thread_map
 from netwinnow.traffic.records import SECOND, record_type
 
@@ -84,18 +84,15 @@ def _survey_window(window: Window, fields: dict[str, Array], n_new: int) -> Int3
     positions, turns = fields[window.position], fields["turn"]
     flows = np.empty(len(turns), _MEMBER)
     flows["position"], flows["turn"] = positions, np.where(fields["open"], _NEVER, turns)
-    flows["row"], flows["other"], flows["port"] = (
-        np.arange(len(turns)),
-        fields[window.other],
-        fields["src_port"],
-    )
+    flows["row"], flows["other"] = np.arange(len(turns)), fields[window.other]
+    flows["port"] = fields["src_port"]
     flows["syn_error"], flows["rejected"] = fields["syn_error"], fields["rejected"]
     groups = fields[window.group]
     stops = np.cumsum(np.bincount(groups))
     members, tallies = np.empty_like(flows), np.empty((len(TALLIES), n_new), np.int32)
     _group(flows, np.argsort(positions, kind="stable"), groups, stops, members)
-    last_seen = np.full(int(fields[window.other].max()) + 1, -1, np.int32)
-    _survey(members, np.append(stops, len(flows)), turns, window.reach, window.cap, last_seen, tallies)
+    scratch = np.zeros((3, max(len(flows), 1 << 16)), np.int32)  # for each host, service or port
+    _survey(members, np.append(stops, len(flows)), turns, window.reach, window.cap, scratch, tallies)
     return tallies
 
 
@@ -110,34 +107,67 @@ def _group(flows: Array, order: Ints, groups: UInt32s, stops: Ints, members: Arr
 
 @lean_kernel
 def _survey(
-    members: Array, starts: Ints, turns: Ints, reach: int, cap: int, last_seen: Int32s, tallies: Int32s
+    members: Array, starts: Ints, turns: Ints, reach: int, cap: int, scratch: Int32s, tallies: Int32s
 ) -> None:
-    first_new = len(members) - tallies.shape[1]
+    """A run of the latest members slides along each group, with running counts.
+
+    It is a flow's window if all others in it are known to that flow, as in a flood. Otherwise `_scan` counts.
+    """
+    first_new, of_other, of_port = len(members) - tallies.shape[1], scratch[0], scratch[1]
     for group in range(len(starts) - 1):
-        oldest = starts[group]
+        oldest = first = starts[group]  # the first member within reach, and the first of the run
+        syn_errors = rejections = distinct = 0
+        lowest, highest = _NEVER, -1  # no turn in the run lies outside these
         for place in range(starts[group], starts[group + 1]):
             flow = members[place]
-            if flow.row < first_new:
-                continue
+            of_other[flow.other] += 1
+            of_port[flow.port] += 1
+            distinct += of_other[flow.other] == 1
+            syn_errors, rejections = syn_errors + flow.syn_error, rejections + flow.rejected
             while members[oldest].position < flow.position - reach:
                 oldest += 1
-            turn, other, port = turns[flow.row], flow.other, flow.port
-            size, distinct, same, same_port = 1, 1, 1, 1
-            syn_errors, rejections = 0 + flow.syn_error, 0 + flow.rejected
-            last_seen[other] = place
-            for earlier in range(place - 1, oldest - 1, -1):
-                member = members[np.uint64(earlier)]
-                if np.uint64(turn - 1 - member.turn) < np.uint64(
-                    MEMORY
-                ):  # it ended before, and is remembered
-                    syn_errors += member.syn_error
-                    rejections += member.rejected
-                    same += member.other == other
-                    same_port += member.port == port
-                    distinct += last_seen[member.other] != place
-                    last_seen[member.other] = place
-                    size += 1
-                    if size == cap:
-                        break
-            for tally, count in enumerate((size, syn_errors, rejections, same, distinct, same_port)):
-                tallies[tally, flow.row - first_new] = count
+            while first < max(oldest, place + 1 - cap):
+                gone, first = members[first], first + 1
+                of_other[gone.other] -= 1
+                of_port[gone.port] -= 1
+                distinct -= of_other[gone.other] == 0
+                syn_errors, rejections = syn_errors - gone.syn_error, rejections - gone.rejected
+            if flow.row >= first_new:
+                turn, same, same_port = turns[flow.row], 0 + of_other[flow.other], 0 + of_port[flow.port]
+                counts = place + 1 - first, syn_errors, rejections, same, distinct, same_port
+                if highest >= turn or lowest < turn - MEMORY:
+                    counts, lowest = _scan(members, oldest, place, turn, cap, scratch[2])
+                    highest = turn
+                for tally, count in enumerate(counts):
+                    tallies[tally, flow.row - first_new] = count
+            lowest, highest = min(lowest, flow.turn), max(highest, flow.turn)
+        for place in range(first, starts[group + 1]):
+            of_other[members[place].other] = of_port[members[place].port] = 0
+
+
+@inline_kernel
+def _scan(
+    members: Array, oldest: int, place: int, turn: int, cap: int, last_seen: Int32s
+) -> tuple[tuple[int, int, int, int, int, int], int]:
+    """The TALLIES of one flow, member by member; and the lowest turn met, or -_NEVER if one was unknown to it."""
+    flow = members[place]
+    other, port, lowest = flow.other, flow.port, turn
+    size, distinct, same, same_port = 1, 1, 1, 1
+    syn_errors, rejections = 0 + flow.syn_error, 0 + flow.rejected
+    last_seen[other] = place
+    for earlier in range(place - 1, oldest - 1, -1):
+        member = members[np.uint64(earlier)]
+        if np.uint64(turn - 1 - member.turn) >= np.uint64(MEMORY):  # it ended later, or is forgotten
+            lowest = -_NEVER
+            continue
+        lowest = min(lowest, member.turn)
+        syn_errors += member.syn_error
+        rejections += member.rejected
+        same += member.other == other
+        same_port += member.port == port
+        distinct += last_seen[member.other] != place
+        last_seen[member.other] = place
+        size += 1
+        if size == cap:
+            break
+    return (size, syn_errors, rejections, same, distinct, same_port), lowest
