@@ -2,23 +2,28 @@
 
 import ctypes
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
-
-import psutil
+from pathlib import Path, PurePosixPath
 
 from netwinnow.errors import InputError
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By the controller's name, which version 2 leaves empty: the file with the limit, and what counts against it in
+# memory.stat. Cached files count too, but give way.
+_CGROUP_FILES = {
+    "": ("memory.max", ("anon", "shmem")),
+    "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem")),
+}
 
 
-def spare_bytes() -> int:
-    """What this process can still take: psutil knows the machine, but not a container's limit."""
-    spare = psutil.virtual_memory().available + psutil.swap_memory().free
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # no such file, or it says "max"
-            spare = min(spare, int(Path(path).read_text()) - psutil.Process().memory_info().rss)
-    return spare
+def check_memory(needed: float, job: str, remedy: str, reserved: int = 0) -> None:
+    """`reserved` bytes of those `needed` are already allocated, but not yet written."""
+    spare, where = min(_spare_bytes(reserved))
+    if needed > spare:
+        raise InputError(
+            f"{job} needs about {_size(needed)} more memory, and {_size(max(spare, 0))} is free {where}. {remedy}"
+        )
 
 
 def give_back() -> None:
@@ -27,8 +32,33 @@ def give_back() -> None:
         trim(0)
 
 
-def check_memory(needed: float, job: str, remedy: str) -> None:
-    if needed > (spare := spare_bytes()):
-        raise InputError(
-            f"{job} needs about {needed / 1e9:.1f} GB more memory, and {spare / 1e9:.1f} GB is free. {remedy}"
-        )
+def _spare_bytes(reserved: int) -> Iterator[tuple[int, str]]:
+    """What this process can still take under each limit. psutil knows nothing of containers."""
+    import psutil  # small jobs never come here
+
+    yield psutil.virtual_memory().available + psutil.swap_memory().free, "on this machine"
+    if sys.platform == "linux":
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken, flag in ((psutil.RLIMIT_AS, used.vms, "-v"), (psutil.RLIMIT_DATA, used.data, "-d")):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - taken + reserved, f"under this process's limit (ulimit {flag})"
+        for spare in _spare_in_cgroups():
+            yield spare, "under the limit of this container or job"
+
+
+def _spare_in_cgroups() -> Iterator[int]:
+    """The process's own group may have a limit, and so may each above it. A container may see only the top."""
+    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
+    for _, controller, path in (line.split(":", 2) for line in lines):
+        if controller in _CGROUP_FILES:
+            (limit, counted), own = _CGROUP_FILES[controller], PurePosixPath(path.lstrip("/"))
+            for folder in (_CGROUPS / controller / group for group in (own, *own.parents)):
+                with suppress(OSError, ValueError):  # no such file, or it says "max"
+                    most = int((folder / limit).read_text())
+                    used = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                    yield most - sum(int(used.get(key, 0)) for key in counted)
+
+
+def _size(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.0f} MB"

@@ -35,12 +35,3 @@ def test_a_long_table_is_packed_and_reads_back_exactly(tmp_path, suffix):
     assert data.table.columns[0].itemsize == 1
     assert data.X.equals(frame.drop("label"))
     assert data.table.take(np.array([5, 3])).values(0).tolist() == frame["rate"][[5, 3]].to_list()
-
-
-def test_a_file_that_cannot_fit_is_refused_before_its_end(tmp_path, monkeypatch):
-    (tmp_path / "long.csv").write_text(
-        "bytes,label\n" + "1000,normal\n2000,dos\n" * 2 * WORTH_PACKING + "cut"
-    )
-    monkeypatch.setattr("netwinnow.memory.spare_bytes", lambda: 1000)
-    with pytest.raises(nw.InputError, match=r"long\.csv: reading it needs about .* Give fewer files"):
-        nw.read(tmp_path / "long.csv")

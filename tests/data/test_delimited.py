@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netwinnow as nw
-from netwinnow.data.reading import read_frame
+from tests.data.typed import read_frame
 
 ROWS = [
     (i * 7 % 31 + 0.25, ("tcp", "udp")[i % 2], 1000 + 997 * (i * i % 53), ("normal", "scan", "déni")[i % 3])

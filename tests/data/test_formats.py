@@ -20,8 +20,8 @@ import netwinnow as nw
 from netwinnow.data import limits
 from netwinnow.data.readers.suricata import read_suricata
 from netwinnow.data.readers.zeek import read_zeek
-from netwinnow.data.reading import read_frame
 from netwinnow.data.times import words_as_seconds
+from tests.data.typed import read_frame
 
 TABLE = pl.DataFrame(
     {

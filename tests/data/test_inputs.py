@@ -53,3 +53,12 @@ def test_equal_rows_hash_alike_and_others_do_not():
     hashes = as_table(np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0.0], [1, 2], [2, 1]])).row_hashes()
     assert hashes[0] == hashes[1]
     assert len(set(hashes)) == 4
+
+
+@pytest.mark.parametrize(
+    "values", [[0, 1], [-1, 0, 1, 0.5], 2.0 ** np.arange(-16, 16), np.arange(1024)], ids=len
+)
+def test_no_two_rows_of_a_grid_hash_alike(values):
+    width = 20 // int(np.log2(len(values)))
+    grid = np.array(values)[np.indices([len(values)] * width, np.int16).reshape(width, -1)]
+    assert np.diff(np.sort(as_table(grid.T).row_hashes())).min() > 1000  # classes' codes are added to them

@@ -90,3 +90,24 @@ def test_too_many_categories(monkeypatch):
     assert "limit" in nw.read(frame).excluded["path"]
     with pytest.raises(nw.InputError, match="50 different words, and the limit is 20"):
         nw.read(frame, allow=["path"])
+
+
+@pytest.mark.parametrize("attacks", [slice(7, 200, 10), slice(1, None, 2)], ids=["rare", "every other row"])
+def test_a_copy_of_the_label_is_found_where_a_sample_has_one_class(attacks):
+    is_attack = np.zeros(19_000, bool)
+    is_attack[attacks] = True
+    frame = pl.DataFrame(
+        {
+            "size": 1,
+            "verdict": np.where(is_attack, "bad", "ok"),
+            "z": 1 * is_attack,
+            "label": np.where(is_attack, "scan", "normal"),
+        }
+    )
+    assert list(nw.read(frame).excluded) == ["verdict", "z"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinities_among_whole_numbers_raise_no_warning():
+    frame = pl.DataFrame({"z": [1.0, 2, np.inf, np.inf] * 20, "label": ["normal", "scan"] * 40})
+    assert nw.read(frame).features == ["z"]

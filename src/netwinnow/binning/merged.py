@@ -52,7 +52,6 @@ def _take_census(shared: tuple[PartReader, Schema, int], part: Part) -> _Census:
         else WordTally.of(feature, table.schema[column].categories or (), table.stored(column), labels)
         for column, feature in enumerate(schema)
     ]
-    notes = [note for note in notes if not note.startswith("Dropped")]  # those are counted over all parts
     checksum = int((table.row_hashes() >> labels.codes % 32).sum())
     return _Census(tallies, labels.counts(), spellings, notes, checksum)
 

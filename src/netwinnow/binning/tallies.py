@@ -12,7 +12,6 @@ from netwinnow.binning.mdl import count_values, cut_places, n_log_n_table
 from netwinnow.data import cells
 from netwinnow.data.labels import Labels
 from netwinnow.data.limits import MAX_CATEGORIES
-from netwinnow.data.settling import merge_spellings
 from netwinnow.data.table import Feature, Table
 from netwinnow.errors import InputError
 
@@ -120,7 +119,9 @@ class WordTally:
         """A bin for each category, in the order of `Table.learn_categories`, and their table with the classes."""
         known = self.feature.categories or ()
         key = str if cells.case_matters(self.feature.name, self.words) else cells.value_key
-        spelling = merge_spellings(self.words, key, known)  # parts may differ on a word that the sample lacks
+        spelling = cells.merge_spellings(
+            self.words, key, known
+        )  # parts may differ on a word that the sample lacks
         words, counts = _summed([spelling[word] for word in self.words], self.counts)
         order = np.argsort(-counts.sum(axis=1), kind="stable")
         bins = {words[place]: number for number, place in enumerate(order, start=1)}

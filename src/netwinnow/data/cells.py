@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from netwinnow.data.names import fold, name_key
@@ -62,8 +62,13 @@ def parse_number(word: str, comma: Comma | None = None) -> float | None:
     return float(int(text, 16)) if _HEXADECIMAL.fullmatch(text) else None
 
 
+def is_plain_number(word: str) -> bool:
+    """Whether a word in lower case is a number as programs write it."""
+    return bool(_PLAIN.fullmatch(word))
+
+
 def is_number(word: str) -> bool:
-    if _PLAIN.fullmatch(word):
+    if is_plain_number(word):
         return True
     number = parse_number(split_unit(word)[0], "decimal")
     return number is not None and not math.isnan(number)
@@ -90,6 +95,15 @@ def value_key(word: str) -> str:
     if _PLAIN.fullmatch(text) and abs(number := float(text)) < 2**53:
         return number_as_category(number)
     return text.removesuffix(".") or text
+
+
+def merge_spellings(
+    words: Sequence[str], key: Callable[[str], str], known: Sequence[str] = ()
+) -> dict[str, str]:
+    """For each word, the first of those with the same key. Known words come first, and stay as they are."""
+    first = {key(word): word for word in reversed([*known, *words])}
+    exact = set(known)
+    return {word: word if word in exact else first[key(word)] for word in words}
 
 
 def case_matters(column: str, words: Iterable[str]) -> bool:

@@ -1,21 +1,25 @@
 """A column that grows batch by batch in compact form, and is typed only once all of it is known."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 
-from netwinnow.arrays import Array, Ints
-from netwinnow.data.cells import NUMBER_GAPS
-from netwinnow.data.decimals import WORTH_PACKING, Stored, packed, unpacked
+from netwinnow.arrays import Array, Bools, Ints
+from netwinnow.data.buffers import Buffer, NumberBuffer
+from netwinnow.data.cells import NUMBER_GAPS, is_plain_number
+from netwinnow.data.decimals import Stored
 from netwinnow.data.names import tidy
 from netwinnow.data.table import number_as_category
 
 Kind = Literal["text", "time"]
 
-_INTEGERS = {1 << (bits - 1): np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)}
 _PROBE, _MOST_RECENT = 64, 5000
+_ONLY_BLANK, _NO_WORDS = pl.Series([""]), pl.Enum([])
+_NO_CODE = np.int8(0)
 
 
 class Coded(NamedTuple):
@@ -34,6 +38,18 @@ class Coded(NamedTuple):
             tally[word] += rows
         return +tally
 
+    def recoded(
+        self, spelling: Mapping[str, str], names: Sequence[str], other: int, dtype: DTypeLike
+    ) -> Array:
+        """Each row's position among `names` once its word is respelt, or `other` if `spelling` lacks the word."""
+        code = {name: place for place, name in enumerate(names)}
+        return np.array([code[spelling[w]] if w in spelling else other for w in self.words], dtype)[
+            self.codes
+        ]
+
+    def rows_where(self, test: Callable[[str], bool]) -> Bools:
+        return np.array([test(word) for word in self.words])[self.codes]
+
 
 class Column:
     """Each cell is a number or, where its code is not 0, a word. A NaN with the code 0 is an empty cell.
@@ -44,9 +60,9 @@ class Column:
 
     def __init__(self, name: str, kind: Kind | None = None) -> None:
         self.name, self.kind, self.length = name, kind, 0
-        self._numbers, self._codes = _Numbers(), _Buffer(np.int8(0))
-        self._words = pl.Series([""])
-        self._recent = pl.Enum([])  # the last of the words
+        self._numbers, self._codes = NumberBuffer(), Buffer(_NO_CODE)
+        self._words = _ONLY_BLANK
+        self._recent = _NO_WORDS  # the last of the words
 
     @property
     def has_numbers(self) -> bool:
@@ -56,55 +72,62 @@ class Column:
     def has_words(self) -> bool:
         return self._codes.filled > 0
 
-    def bytes_per_row(self) -> int:
-        return self._numbers.itemsize * self.has_numbers + self._codes.itemsize * self.has_words
+    def least_bytes(self, rows: int) -> int:
+        """What the column will take once it has so many rows, if they are like those so far."""
+        numbers = self._numbers.least_bytes(rows) if self.has_numbers else 0
+        return numbers + rows * self._codes.itemsize * self.has_words
+
+    def reserved_bytes(self) -> int:
+        """Room that has been made but not yet written."""
+        return self._numbers.reserved_bytes() + self._codes.reserved_bytes()
 
     def put(self, start: int, cells: pl.Series, expected: int = 0) -> None:
         """Add cells from row `start` on, with room for `expected` rows in all. Rows that were skipped are empty."""
-        self._numbers.expected = self._codes.expected = expected
         self.length = start + len(cells)
-        if cells.dtype == pl.String and self.kind != "text" and self._expects_numbers(cells):
+        if type(cells.dtype) is pl.String:
+            if self.kind == "text" or not self._expects_numbers(cells):
+                self._put_words(start, cells, expected)
+                return
             numbers = cells.cast(pl.Float64, strict=False)
             if numbers.null_count() > cells.null_count():
                 numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
-                self._put_words(start, cells.set(numbers.is_not_null(), None))
+                self._put_words(start, cells.set(numbers.is_not_null(), None), expected)
             cells = numbers
-        if cells.dtype == pl.String:
-            self._put_words(start, cells)
-        elif cells.null_count() < len(cells):
-            self._numbers.put(start, cells.to_numpy())
+        if cells.null_count() < self.length - start:
+            self._numbers.put(start, cells.to_numpy(), expected)
 
     def _expects_numbers(self, cells: pl.Series) -> bool:
         """A guess that only saves room and time, since numbers that are kept as words are still found later."""
         if len(self._words) > _MOST_RECENT or not (self.has_words or self.has_numbers):
-            probe = cells.gather_every(1 + len(cells) // _PROBE).str.strip_chars()
-            probe = probe.filter(~probe.str.to_lowercase().is_in(list(NUMBER_GAPS)))
-            return 2 * probe.cast(pl.Float64, strict=False).count() > len(probe)
+            probe = cells.gather_every(1 + len(cells) // _PROBE).to_list()
+            words = [text for word in probe if word and (text := word.strip().lower()) not in NUMBER_GAPS]
+            return 2 * sum(map(is_plain_number, words)) > len(words)
         return self.has_numbers
 
-    def _put_words(self, start: int, cells: pl.Series) -> None:
+    def _put_words(self, start: int, cells: pl.Series, expected: int) -> None:
         if cells.null_count() == len(cells):
             return
         codes = cells.cast(self._recent, strict=False)
         if codes.null_count() > cells.null_count():
             # Very many words, such as times, are not looked up again. Each batch then has its own.
             kept = self._recent.categories if len(self._recent.categories) < _MOST_RECENT else self._words[:0]
+            unknown = cells.filter(codes.is_null()) if len(kept) else cells
             # Adding "" makes a copy, as Polars' strings would keep their whole batch alive.
-            new = (cells.filter(codes.is_null()) if len(kept) else cells).unique(
-                maintain_order=True
-            ).drop_nulls() + ""
-            self._words.append(new)
-            self._recent = pl.Enum(pl.concat([kept, new]))
+            new = unknown.unique(maintain_order=True).drop_nulls() + ""
+            self._words, self._recent = pl.concat([self._words, new]), pl.Enum(pl.concat([kept, new]))
             codes = cells.cast(self._recent)
         first = len(self._words) - len(self._recent.categories)
         places = codes.to_physical().cast(pl.Int32)
-        self._codes.put(
-            start, (places.fill_null(-first) if places.has_nulls() else places).to_numpy() + first
-        )
+        places = places.fill_null(-first) if places.has_nulls() else places
+        self._codes.put(start, places.to_numpy() + first, expected)
 
     def numbers(self) -> Array:
         """The cells that are plain numbers, and NaN for the others."""
         return self._numbers.upto(self.length)
+
+    def compact_numbers(self) -> Stored:
+        """As `numbers`, in the form that a Table keeps. The column shares it, so that it is in memory once."""
+        return self._numbers.in_one_piece(self.length)
 
     def raw_words(self) -> tuple[Array, pl.Series]:
         """Each row's position among the words as the file has them. Position 0 is for all other cells."""
@@ -138,76 +161,6 @@ class Column:
             if len(used) > 1:
                 taken._codes.put(0, np.searchsorted(used, codes))
         return taken
-
-
-class _Buffer:
-    """An array that grows in length, and in width of type. Room that is not yet written costs no memory."""
-
-    def __init__(self, blank: np.generic) -> None:
-        self._blank, self._values = blank, np.empty(0, np.int8)
-        self.filled = self.expected = 0
-
-    @property
-    def itemsize(self) -> int:
-        return self._values.itemsize
-
-    def put(self, start: int, values: Array) -> None:
-        self.upto(start)
-        stop, dtype = start + len(values), self._values.dtype
-        if dtype != np.float64:
-            dtype = np.promote_types(dtype, narrowest(values))
-        if stop > len(self._values) or dtype != self._values.dtype:
-            room = len(self._values) if stop <= len(self._values) else max(stop, self.expected, 2 * start)
-            grown = np.empty(room, dtype)
-            grown[:start] = self._values[:start]
-            self._values = grown
-        self._values[start:stop], self.filled = values, stop
-
-    def upto(self, length: int) -> Array:
-        if not self.filled and length and not self._values.size:
-            self._values = np.full(length, self._blank)
-        elif self.filled < length and self.filled:
-            self.put(self.filled, np.full(length - self.filled, self._blank))
-        return self._values[:length]
-
-
-class _Numbers:
-    """A buffer that packs away its rows whenever many of them take eight bytes each."""
-
-    def __init__(self) -> None:
-        self._packed: list[Stored] = []
-        self._first, self._rest = 0, _Buffer(np.float32("nan"))
-        self.expected = 0
-
-    @property
-    def filled(self) -> int:
-        return self._first + self._rest.filled
-
-    @property
-    def itemsize(self) -> int:
-        return (self._packed[-1] if self._packed else self._rest).itemsize
-
-    def put(self, start: int, values: Array) -> None:
-        self._rest.expected = self.expected - self._first
-        self._rest.put(start - self._first, values)
-        if self._rest.filled >= WORTH_PACKING and self._rest.itemsize == 8:
-            self._packed.append(packed(self._rest.upto(self._rest.filled).copy()))
-            self._first, self._rest = self.filled, _Buffer(np.float32("nan"))
-
-    def upto(self, length: int) -> Array:
-        rest = self._rest.upto(length - self._first)
-        return np.concatenate([*map(unpacked, self._packed), rest]) if self._packed else rest
-
-
-def narrowest(values: Array) -> np.dtype[np.generic]:
-    """The smallest type that holds the values exactly."""
-    low, high = values.min(initial=0).item(), values.max(initial=0).item()
-    if values.dtype.kind != "f" or (high - low < 2**53 and (values == np.rint(values)).all()):
-        fitting = (kind for bound, kind in _INTEGERS.items() if -bound <= low and high < bound)
-        return next(fitting, np.dtype(np.float64))
-    with np.errstate(over="ignore"):
-        exact = np.array_equal(values.astype(np.float32), values, equal_nan=True)
-    return np.dtype(np.float32 if exact else np.float64)
 
 
 def _spell(number: float) -> str:

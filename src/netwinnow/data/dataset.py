@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -12,6 +12,15 @@ from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 
 Target = Literal["binary", "category", "label"]
+RowFault = Literal["no label", "stray words"]
+
+
+class RowNote(NamedTuple):
+    """A note that counts the rows with some fault, and names the first of them, which is in `file`."""
+
+    text: str
+    fault: RowFault
+    file: str
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Dataset:
         allowed: Columns that are features because the user allowed them.
         sources: The files that were read.
         notes: What the reader decided on the user's behalf.
+        row_notes: Those of the notes that hold for these very rows, and not for others like them.
     """
 
     table: Table
@@ -59,6 +69,7 @@ class Dataset:
     allowed: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    row_notes: tuple[RowNote, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)

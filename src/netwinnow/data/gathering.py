@@ -1,25 +1,21 @@
 """Gathering the batches of any number of files into one table of compact, still untyped columns."""
 
-import os
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from netwinnow import progress
-from netwinnow.arrays import Array, Bools
 from netwinnow.data.columns import Column, Kind
-from netwinnow.data.decimals import WORTH_PACKING
+from netwinnow.data.folders import file_names, shares_to_come
 from netwinnow.data.limits import check_columns
 from netwinnow.data.names import UNNAMED, column_names, match_names
+from netwinnow.data.raw_table import Part, RawTable
 from netwinnow.data.readers.batch import Batch
-from netwinnow.data.readers.formats import Member, blaming, is_data_file, open_members
+from netwinnow.data.readers.formats import Member, blaming, open_members
 from netwinnow.data.readers.frames import frame_as_batch, is_frame
 from netwinnow.errors import InputError, listing
 from netwinnow.files import PathLike
@@ -27,69 +23,22 @@ from netwinnow.memory import check_memory
 
 Source = PathLike | Sequence[PathLike] | pl.DataFrame | Any  # Any is for a pandas frame
 
+_KINDS: dict[type, Kind] = {
+    pl.Datetime: "time", pl.Date: "time", pl.Time: "time", pl.Categorical: "text", pl.Enum: "text"
+}  # fmt: skip
+_NOT_IN_NUMPY = frozenset({pl.Decimal, pl.Int128, pl.UInt128, pl.Null, pl.Float16})
+_MOST_ROOM = 1 << 25  # rows that are made room for on a guess
+_ALWAYS_FITS = 1 << 22  # cells
+# Beside the columns: batches on their way, and for each row the label's codes and one unpacked column.
+_WORKING_BYTES, _WORKING_BYTES_PER_ROW = 128 << 20, 32
+_REMEDY = "Give fewer files or a sample of the rows, or rank and select on Parquet files with --cluster"
+
 
 @dataclass(frozen=True)
 class Excerpts:
     """A source of named frames, which are read as files of those names would be."""
 
     frames: Sequence[tuple[str, pl.DataFrame]]
-
-
-@dataclass
-class Part:
-    """One file's share of the table: the rows before `stop`, and the columns that it has."""
-
-    name: str
-    stop: int
-    columns: set[str]
-    ends_in_mid_line: bool
-
-
-@dataclass
-class RawTable:
-    """
-    Attributes:
-        columns: By name, as the first file that has each spells it. Those that were skipped are empty.
-        label: The column that holds the classes by the format's convention.
-        kept: Where rows were dropped, each remaining row's first position.
-    """
-
-    sources: tuple[str, ...] = ()
-    columns: dict[str, Column] = field(default_factory=dict)
-    rows: int = 0
-    parts: list[Part] = field(default_factory=list)
-    label: str | None = None
-    notes: dict[str, None] = field(default_factory=dict)
-    kept: Array | None = None
-
-    @property
-    def name(self) -> str:
-        return listing((part.name for part in self.parts), 3)
-
-    def note(self, text: str) -> None:
-        self.notes[text] = None
-
-    def part_of_rows(self) -> Array:
-        sizes = np.diff([0, *(part.stop for part in self.parts)])
-        parts = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))), sizes)
-        return parts if self.kept is None else parts[self.kept]
-
-    def place(self, row: int) -> str:
-        row = int(row if self.kept is None else self.kept[row])
-        part = bisect_right([part.stop for part in self.parts], row)
-        return f"data row {row + 1 - (self.parts[part - 1].stop if part else 0):,} of {self.parts[part].name}"
-
-    def keep(self, chosen: Bools) -> None:
-        rows = np.flatnonzero(chosen)
-        for name, column in self.columns.items():
-            self.columns[name] = column.take(rows)
-        self.rows, self.kept = len(rows), rows if self.kept is None else self.kept[rows]
-
-    def has_decimal_points(self) -> bool:
-        fractional = (
-            c.numbers() for c in self.columns.values() if c.has_numbers and c.numbers().dtype.kind == "f"
-        )
-        return any((np.modf(numbers)[0] > 0).any() for numbers in fractional)
 
 
 def gather(source: Source, skip: Callable[[str], bool] = lambda _: False) -> RawTable:
@@ -100,6 +49,7 @@ def gather(source: Source, skip: Callable[[str], bool] = lambda _: False) -> Raw
         with blaming(member.name):
             for batch in _one_ahead(member.batches):
                 names.update(_add(table, batch, start, skip))
+                _check_rest_fits(table, (table.rows - start) * ((1 + member.to_come) / batch.share - 1))
                 for note in batch.notes:
                     table.note(f"{member.name}: {note}")
                 progress.advance("Reading rows", table.rows)
@@ -126,33 +76,10 @@ def _members(source: Source, table: RawTable) -> Iterator[Member]:
         yield from (Member(name, iter([Batch(frame)])) for name, frame in source.frames)
         return
     table.sources = file_names(source, table.note)
-    for name in table.sources:
-        yield from open_members(name)
-
-
-def file_names(source: Source, note: Callable[[str], None]) -> tuple[str, ...]:
-    """The files that were given, with each folder replaced by its data files."""
-    given: list[Any] = list(source) if isinstance(source, list | tuple | Iterator) else [source]
-    if not all(isinstance(path, str | os.PathLike) for path in given):
-        raise InputError(f"Cannot read a {type(source).__name__}. Give paths, or a Polars or pandas frame.")
-    if not given:
-        raise InputError("No files were given.")
-    names = tuple(name for path in given for name in _files(os.fspath(path), note))
-    if len({Path(name).resolve() for name in names}) < len(names):
-        note("A file was given more than once, so its rows count more than once.")
-    return names
-
-
-def _files(name: str, note: Callable[[str], None]) -> list[str]:
-    folder = Path(name)
-    if not folder.is_dir():
-        return [name]
-    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    if others := [path for path in found if not is_data_file(path)]:
-        note(f"In {name}, skipped what is not data: {listing(others, 5)}.")
-    if len(others) == len(found):
-        raise InputError(f"The folder {name} has no data files.")
-    return [str(folder / path) for path in found if is_data_file(path)]
+    for name, to_come in zip(table.sources, shares_to_come(table.sources), strict=True):
+        for member in open_members(name):
+            member.to_come = to_come
+            yield member
 
 
 def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -172,30 +99,35 @@ def _add(table: RawTable, batch: Batch, start: int, skip: Callable[[str], bool])
     names = [known.get(name, name) for name in given]
     for name, cells in zip(names, series, strict=True):
         if name not in table.columns:
-            table.columns[name] = Column(name, batch.kinds.get(cells.name) or _kind(cells.dtype))
+            table.columns[name] = Column(name, batch.kinds.get(cells.name) or _KINDS.get(type(cells.dtype)))
         if cells.name == batch.label:
             table.label = name
     check_columns(len(table.columns))
     rows = len(series[0]) if series else 0
-    expected = start + int(1.1 * (table.rows - start + rows) / (batch.share or 1))
+    # Room for the whole file is made only once its first batch has shown that it fits.
+    expected = start + int(1.1 * (table.rows - start + rows) / batch.share) if table.rows > start else 0
     for name, cells in zip(names, series, strict=True):
         if not skip(name):
-            table.columns[name].put(table.rows, _plain(cells), min(expected, 1 << 25))
+            table.columns[name].put(table.rows, _plain(cells), min(expected, _MOST_ROOM))
     table.rows += rows
-    if table.rows > 2 * WORTH_PACKING:  # by now it shows how compact the columns are
-        to_come = max((table.rows - start) * (1 / (batch.share or 1) - 1), WORTH_PACKING)
-        by_row = sum(column.bytes_per_row() for column in table.columns.values())
-        check_memory(
-            to_come * by_row,
-            "reading it",
-            "Give fewer files or a sample of the rows, or rank and select on Parquet files with --cluster",
-        )
     return names
 
 
+def _check_rest_fits(table: RawTable, rows_to_come: float) -> None:
+    rows, columns = table.rows + int(rows_to_come), table.columns.values()
+    if rows * len(columns) > _ALWAYS_FITS:
+        growth = sum(column.least_bytes(rows) - column.least_bytes(table.rows) for column in columns)
+        check_memory(
+            growth + _WORKING_BYTES + rows * _WORKING_BYTES_PER_ROW,
+            f"reading some {float(f'{rows:.2g}'):,.0f} rows",
+            _REMEDY,
+            reserved=sum(column.reserved_bytes() for column in columns),
+        )
+
+
 def _flattened(frame: pl.DataFrame, prefix: str = "") -> Iterator[pl.Series]:
-    for cells in frame:
-        if cells.dtype == pl.Struct:
+    for cells in frame.get_columns():
+        if type(cells.dtype) is pl.Struct:
             yield from _flattened(cells.struct.unnest(), f"{prefix}{cells.name}.")
         else:
             yield cells.alias(prefix + cells.name) if prefix else cells
@@ -208,16 +140,10 @@ def _without_empty_rows(series: list[pl.Series]) -> list[pl.Series]:
     return [cells.filter(filled) for cells in series]
 
 
-def _kind(dtype: pl.DataType) -> Kind | None:
-    if isinstance(dtype, pl.Datetime | pl.Date | pl.Time):
-        return "time"
-    return "text" if isinstance(dtype, pl.Categorical | pl.Enum) else None
-
-
 def _plain(cells: pl.Series) -> pl.Series:
     """As integers, floats or text. Times and durations become seconds."""
     dtype = cells.dtype
-    if isinstance(dtype, pl.Decimal | pl.Int128 | pl.UInt128 | pl.Null | pl.Float16):
+    if type(dtype) in _NOT_IN_NUMPY:
         return cells.cast(pl.Float64)
     if dtype.is_numeric() or isinstance(dtype, pl.String):
         return cells

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, UInt32s, UInt64s
-from netwinnow.jit import inline_kernel, kernel, lean_kernel
+from netwinnow.arrays import Int32s, UInt32s, UInt64s
+from netwinnow.jit import inline_kernel, kernel
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -31,14 +31,6 @@ def random_below(bound: int, seed: int, draw: int) -> int:
     """The `draw`-th random number of a seed's stream, below `bound`. It needs no state."""
     bits = scramble(np.uint64(seed) + np.uint64(draw) * _ODD) >> np.uint64(32)
     return np.int64((bits * np.uint64(bound)) >> np.uint64(32))  # type: ignore[return-value]
-
-
-@lean_kernel
-def mix_column(hashes: UInt64s, values: Floats) -> None:
-    """Fold one more column into each row's hash. All gaps hash alike, and so do both zeros."""
-    for row in range(len(values)):
-        value = np.float64(np.nan if np.isnan(values[row]) else values[row] + 0.0)
-        hashes[row] = scramble(hashes[row] + _ODD + value.view(np.uint64))
 
 
 @kernel

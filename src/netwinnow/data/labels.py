@@ -46,6 +46,9 @@ class Labels:
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.names))
 
+    def tally(self) -> dict[str, int]:
+        return dict(zip(self.names.tolist(), self.counts().tolist(), strict=True))
+
     def among(self, names: Sequence[str]) -> Bools:
         """Which rows have one of these classes."""
         return np.isin(self.names, names).take(self.codes)

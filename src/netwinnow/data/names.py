@@ -3,10 +3,10 @@
 import re
 import string
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
-from netwinnow.data.limits import check_columns
+from netwinnow.data.limits import MAX_COLUMNS, check_columns
 
 UNNAMED = "Unnamed: "  # and the position, as pandas writes it
 
@@ -25,26 +25,27 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip(_PADDING).casefold()
 
 
+@lru_cache(MAX_COLUMNS)  # every step of reading asks for each column's
 def name_key(name: str) -> str:
     """Equal for names that differ only in case or in what joins their words."""
     return _JOINERS.sub("", fold(name)) or name
 
 
 def name_words(name: str) -> set[str]:
-    return {word.lower() for word in _WORDS.findall(name)}
+    return set(map(str.lower, _WORDS.findall(name)))
 
 
 def column_names(header: Iterable[object]) -> list[str]:
     """Tidy, distinct names. The second column called `x` becomes `x.1`."""
     given = [tidy(str(name)) or f"{UNNAMED}{place}" for place, name in enumerate(header)]
     check_columns(len(given))
-    taken, copies, names = set(given), Counter[str](), []
+    taken, copies, names = set(given), dict[str, int](), []
     for name in given:
         distinct = name
-        while copies[name] and distinct in taken:
+        while name in copies and distinct in taken:
             distinct = f"{name}.{copies[name]}"
             copies[name] += 1
-        copies[name] = copies[name] or 1
+        copies.setdefault(name, 1)
         taken.add(distinct)
         names.append(distinct)
     return names

@@ -163,7 +163,8 @@ class PartReader:
                 f"{part.name} has classes that a sample of all files lacks: {listing(unknown, 5)}. "
                 "Name the column that holds the classes with --label, and give --target label."
             )
-        notes = [note for note in data.notes if part.name in note]
+        # Rows without a label are counted over all parts.
+        notes = [note.text for note in data.row_notes if note.file == part.name and note.fault != "no label"]
         return PartRows(data.table.take(rows), labels.recode(names), self._spellings(frame), notes)
 
     def _with_all_features(self, frame: pl.DataFrame) -> pl.DataFrame:

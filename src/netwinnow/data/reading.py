@@ -10,21 +10,20 @@ import polars as pl
 from netwinnow.data import leaks, targets
 from netwinnow.data.columns import Coded
 from netwinnow.data.dataset import Dataset, Origin, Target
-from netwinnow.data.decimals import Stored
-from netwinnow.data.gathering import RawTable, gather
 from netwinnow.data.gathering import Source as Source
+from netwinnow.data.gathering import gather
 from netwinnow.data.labels import Labels
 from netwinnow.data.layouts import Layout, layout_of_classes, named_layout
 from netwinnow.data.names import match_names, name_key
+from netwinnow.data.raw_table import RawTable
 from netwinnow.data.screening import (
     as_time,
     check_all_files_have,
-    compact,
     plain_reason,
     row_times,
     screen,
-    settler_for,
 )
+from netwinnow.data.settling import Settled, Settler
 from netwinnow.data.table import Feature, Schema, Table
 from netwinnow.data.targets import Classes, class_key, plain_name
 from netwinnow.errors import InputError, choose, listing
@@ -90,7 +89,7 @@ def read_like(source: Source, training: Dataset) -> Dataset:
     spelled = targets.read_classes(table, label, layout, list(training.classes))
     layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
     classes = _classes_like(spelled.rename(plain_name), training, table, label, layout)
-    features = list(map(compact, _conform(table, layout, training.table.schema, found)))
+    features = list(_conform(table, layout, training.table.schema, found))
     others = [name for name in table.columns if name != label and name not in found.values()]
     reasons = {
         name: plain_reason(table.columns[name], table, layout) or "not a feature of the training data"
@@ -148,17 +147,10 @@ def read_features(
     wanted = {name_key(feature.name) for feature in schema}
     table = gather(source, skip=lambda name: name_key(name) not in wanted)
     found = _locate(table, [feature.name for feature in schema])
-    frame = pl.DataFrame(list(_conform(table, layout or named_layout(table.columns), schema, found)))
+    features = Table.from_columns(_conform(table, layout or named_layout(table.columns), schema, found))
     for text in table.notes:
         note(text)
-    return frame
-
-
-def read_frame(source: Source) -> pl.DataFrame:
-    """Every column of a table, typed. Numeric gaps are NaN, and text is String. It needs no label."""
-    table = gather(source)
-    settler = settler_for(table, named_layout(table.columns))
-    return pl.DataFrame([settler.settle_or_keep(column) for column in table.columns.values()])
+    return features.to_frame()
 
 
 def _identifiers_but(kept: Collection[str]) -> Callable[[str], bool]:
@@ -175,17 +167,17 @@ def _locate(table: RawTable, names: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _conform(table: RawTable, layout: Layout, schema: Schema, found: dict[str, str]) -> Iterator[pl.Series]:
-    settler = settler_for(table, layout)
-
-    def conformed(feature: Feature) -> pl.Series:
+def _conform(table: RawTable, layout: Layout, schema: Schema, found: dict[str, str]) -> Iterator[Settled]:
+    settler = Settler(table, layout.gaps)
+    for feature in schema:
         column = table.columns[found[feature.name]]
         if feature.categories is not None:
-            return settler.categories(column, feature.categories)
-        is_time = "time" in (leaks.by_name(column.name), leaks.by_words(column))
-        return as_time(column, table, layout) if is_time else settler.numbers(column)
-
-    return (conformed(feature).alias(feature.name) for feature in schema)
+            own, codes = settler.categories(column, feature.categories)
+            yield Feature(feature.name, own.categories), codes
+        elif "time" in (leaks.by_name(column.name), leaks.by_words(column)):
+            yield feature, as_time(column, table, layout)[1]
+        else:
+            yield feature, settler.numbers(column)
 
 
 def _assemble(
@@ -195,7 +187,7 @@ def _assemble(
     spelled: Labels,
     classes: Classes,
     target: Target | None,
-    features: list[tuple[Feature, Stored]],
+    features: list[Settled],
     reasons: dict[str, str],
 ) -> Dataset:
     classes = targets.with_other_labels(
@@ -213,7 +205,7 @@ def _assemble(
         labels=labels,
         label=label,
         target=target,
-        classes=dict(zip(spelled.names.tolist(), spelled.counts().tolist(), strict=True)),
+        classes=spelled.tally(),
         benign=benign,
         normal=classes.normal,
         families=classes.families(labels),
@@ -223,6 +215,7 @@ def _assemble(
         excluded={name: leaks.REASONS.get(why, why) for name, why in reasons.items() if name not in kept},
         sources=table.sources,
         notes=tuple(table.notes),
+        row_notes=tuple(table.row_notes),
     )
 
 

@@ -4,17 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
 from netwinnow.arrays import Floats
 from netwinnow.data import leaks, times
 from netwinnow.data.columns import Column
-from netwinnow.data.decimals import Stored, packed
-from netwinnow.data.gathering import RawTable
+from netwinnow.data.decimals import packed
+from netwinnow.data.label_copies import LabelCopies
 from netwinnow.data.layouts import Layout
 from netwinnow.data.names import name_key, name_words
-from netwinnow.data.settling import Settler
-from netwinnow.data.table import Feature, encode_series
+from netwinnow.data.raw_table import RawTable
+from netwinnow.data.settling import Settled, Settler
+from netwinnow.data.table import Feature
 from netwinnow.data.targets import Classes
 from netwinnow.errors import InputError, listing
 
@@ -27,40 +27,32 @@ class Screened:
             The allowed ones are among `features` too.
     """
 
-    features: list[tuple[Feature, Stored]] = field(default_factory=list)
+    features: list[Settled] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
-
-
-def settler_for(table: RawTable, layout: Layout) -> Settler:
-    return Settler(layout.gaps, table.has_decimal_points, table.place, table.note)
 
 
 def screen(
     table: RawTable, layout: Layout, label: str, classes: Classes, allowed: Collection[str]
 ) -> Screened:
-    screened, settler, benign_rows = Screened(), settler_for(table, layout), classes.benign_rows()
+    screened, settler = Screened(), Settler(table, layout.gaps)
+    copies = LabelCopies(classes.types, classes.benign_rows())
     for name, column in table.columns.items():
         if name == label:
             continue
-        reason, series = plain_reason(column, table, layout), None
+        reason, settled = plain_reason(column, table, layout), None
         if reason is None:
-            series = settler.settle(column)
-            if name_key(name) not in layout.features:
-                reason = leaks.by_numbers(name, series.to_numpy()) if series.dtype.is_numeric() else None
-                reason = reason or leaks.as_label(series, classes.types, benign_rows)
+            feature, values = settled = settler.settle(column)
+            if name_key(name) not in layout.features and not leaks.is_measure(name):
+                reason = leaks.by_numbers(name, values) if feature.categories is None else None
+                reason = reason or ("label" if copies.include(feature, values) else None)
         if reason:
             screened.reasons[name] = reason
         if reason is None or name in allowed:
-            if series is None:
-                series = as_time(column, table, layout) if reason == "time" else settler.settle(column)
-            screened.features.append(compact(series))
+            screened.features.append(
+                settled or (as_time(column, table, layout) if reason == "time" else settler.settle(column))
+            )
     check_all_files_have(table, [own.name for own, _ in screened.features if own.name not in allowed])
     return screened
-
-
-def compact(series: pl.Series) -> tuple[Feature, Stored]:
-    feature, values = encode_series(series)
-    return feature, packed(values)
 
 
 def plain_reason(column: Column, table: RawTable, layout: Layout) -> str | None:
@@ -82,8 +74,8 @@ def check_all_files_have(table: RawTable, names: Collection[str]) -> None:
             )
 
 
-def as_time(column: Column, table: RawTable, layout: Layout) -> pl.Series:
-    return pl.Series(column.name, _seconds(column, table, layout))
+def as_time(column: Column, table: RawTable, layout: Layout) -> Settled:
+    return Feature(column.name), packed(_seconds(column, table, layout))
 
 
 def row_times(table: RawTable, layout: Layout, candidates: Collection[str]) -> Floats | None:

@@ -1,7 +1,8 @@
 """Deciding whether a column holds numbers or categories, and making it so."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,58 +10,47 @@ import polars as pl
 
 from netwinnow.arrays import Array
 from netwinnow.data import cells
-from netwinnow.data.columns import Coded, Column, narrowest
+from netwinnow.data.buffers import narrowest
+from netwinnow.data.columns import Coded, Column
+from netwinnow.data.decimals import Stored, packed, unpacked
 from netwinnow.data.limits import MAX_CATEGORIES
 from netwinnow.data.names import fold
+from netwinnow.data.raw_table import RawTable
+from netwinnow.data.table import Feature, code_type
 from netwinnow.errors import InputError, listing
 from netwinnow.text import counted
+
+Settled = tuple[Feature, Stored]
 
 _STRAY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Settler:
-    """Types the columns of one table.
+    """Types the columns of one table, and notes there what it decides.
 
     Attributes:
         gaps: Words that mean "no value" in this table's layout, beside the usual ones.
-        has_decimal_points: Whether some column has fractions, which shows that 1,234 is a whole number.
-        place: Names a row, by its position, for a message.
-        note: Takes what was decided on the user's behalf.
     """
 
+    table: RawTable
     gaps: Collection[str]
-    has_decimal_points: Callable[[], bool]
-    place: Callable[[int], str]
-    note: Callable[[str], None]
 
-    def settle(self, column: Column) -> pl.Series:
-        if not self.is_numeric(column):
+    def settle(self, column: Column) -> Settled:
+        if not self._is_numeric(column):
             return self.categories(column)
         numbers = self.numbers(column)
         # A column of gaps may hold words in the next file, and categories can take numbers too.
-        is_empty = numbers.dtype.is_float() and np.isnan(numbers[0]) and numbers.is_nan().all()
-        return (
-            pl.Series(column.name, dtype=pl.Enum([])).extend_constant(None, len(numbers))
-            if is_empty
-            else numbers
-        )
-
-    def settle_or_keep(self, column: Column) -> pl.Series:
-        """As `settle`, but text stays as it is, however many values it has."""
-        if self.is_numeric(column):
-            return self.numbers(column)
-        codes, words = column.spelled()
-        return pl.Series(
-            column.name, [None if self._is_gap(column, w) else w for w in words], pl.String
-        ).gather(codes)
+        if math.isnan(unpacked(numbers[:1])[0]) and np.isnan(unpacked(numbers)).all():
+            return Feature(column.name, ()), np.full(len(numbers), -1, code_type(()))
+        return Feature(column.name), numbers
 
     def _is_gap(self, column: Column, word: str) -> bool:
         return word in self.gaps or (
             word in ("", "?") if column.kind == "text" else fold(word) in cells.WORD_GAPS
         )
 
-    def is_numeric(self, column: Column) -> bool:
+    def _is_numeric(self, column: Column) -> bool:
         """Numbers stay numbers beside a few stray words, or beside one placeholder among many values."""
         if column.kind == "text" or not column.has_words:
             return column.kind != "text"
@@ -80,10 +70,10 @@ class Settler:
             or plain.n_unique() + len(numeric) > 10 * len(other)
         )
 
-    def numbers(self, column: Column) -> pl.Series:
+    def numbers(self, column: Column) -> Stored:
         """Gaps are NaN. So are stray words, with a note."""
         if not column.has_words:
-            return pl.Series(column.name, column.numbers())
+            return column.compact_numbers()
         coded = column.words()
         meanings = self._meanings(column, coded)
         values = np.array([meanings[word] for word in coded.words], np.float64)[coded.codes]
@@ -91,14 +81,17 @@ class Settler:
             values = np.where(coded.codes > 0, values, column.numbers())
         if strays := [word for word, number in meanings.items() if number is None]:
             rows = _rows_with(coded, strays)
-            found = f"'{coded.words[coded.codes[rows[0]]][:60]}' in {self.place(rows[0])}"
+            found = f"'{coded.words[coded.codes[rows[0]]][:60]}' in {self.table.place(rows[0])}"
             if len(rows) > max(1, int(np.count_nonzero(~np.isnan(values)))):
                 raise InputError(
                     f"Column '{column.name}' should hold numbers, but has words, such as {found}."
                 )
-            self.note(f"Column '{column.name}' holds numbers, so {counted(len(rows), 'word')} in it "
-                      f"became a gap: {found}{', and others' if len(rows) > 1 else ''}.")  # fmt: skip
-        return pl.Series(column.name, values.astype(narrowest(values)))
+            note = (
+                f"Column '{column.name}' holds numbers, so {counted(len(rows), 'word')} in it became a gap: "
+                f"{found}{', and others' if len(rows) > 1 else ''}."
+            )
+            self.table.note_row(note, "stray words", rows[0])
+        return packed(values.astype(narrowest(values)))
 
     def _meanings(self, column: Column, coded: Coded) -> dict[str, float | None]:
         split = {word: cells.split_unit(word) for word in dict.fromkeys(coded.words)}
@@ -106,12 +99,12 @@ class Settler:
             rows = _rows_with(coded, [word for word, (_, unit) in split.items() if unit])
             bare = any(cells.is_number(word) and not unit for word, (_, unit) in split.items())
             if len(units) == 1 and not bare and not column.has_numbers:
-                self.note(f"Column '{column.name}' was read without its unit, {units[0]}.")
+                self.table.note(f"Column '{column.name}' was read without its unit, {units[0]}.")
             elif len(rows) == 1:
                 split = {word: (word, "") for word in split}
             else:
                 raise InputError(
-                    f"Column '{column.name}' mixes units ({listing(units)}), as in {self.place(rows[0])}. "
+                    f"Column '{column.name}' mixes units ({listing(units)}), as in {self.table.place(rows[0])}. "
                     "Write all its values as plain numbers in one unit."
                 )
         comma = self._comma(column, coded, {word: number for word, (number, _) in split.items()})
@@ -126,20 +119,20 @@ class Settler:
         if not with_comma:
             return None
         meanings = cells.comma_meanings(numbers.values())
-        if not meanings and self.has_decimal_points():
+        if not meanings and self.table.has_decimal_points():
             meanings = {"thousands"}
         if len(meanings) != 1:
             row = _rows_with(coded, with_comma)[0]
             raise InputError(
-                f"In column '{column.name}', '{coded.words[coded.codes[row]]}' in {self.place(row)} could have a "
+                f"In column '{column.name}', '{coded.words[coded.codes[row]]}' in {self.table.place(row)} could have a "
                 "decimal comma or a thousands separator. Save the numbers without thousands separators, "
                 "and with decimal points."
             )
         (meaning,) = meanings
-        self.note(f"Commas in column '{column.name}' were read as {meaning} separators.")
+        self.table.note(f"Commas in column '{column.name}' were read as {meaning} separators.")
         return meaning
 
-    def categories(self, column: Column, known: Sequence[str] = ()) -> pl.Series:
+    def categories(self, column: Column, known: Sequence[str] = ()) -> Settled:
         """Spellings of one category merge: under the `known` one, or else under the commonest."""
         coded = column.spelled()
         exact = set(known)
@@ -153,25 +146,15 @@ class Settler:
             )
         spelling = {word: word for word in words}
         if (known or column.kind != "text") and not cells.case_matters(column.name, [*known, *words]):
-            spelling = merge_spellings(words, cells.value_key, known)
+            spelling = cells.merge_spellings(words, cells.value_key, known)
         if not known and (merged := [f"'{word}' as '{to}'" for word, to in spelling.items() if word != to]):
-            self.note(f"In column '{column.name}', read {listing(merged, 5)}.")
-        names = pl.Enum(sorted(set(spelling.values())))
-        return pl.Series(column.name, [spelling.get(word) for word in coded.words], names).gather(coded.codes)
-
-
-def merge_spellings(
-    words: Sequence[str], key: Callable[[str], str], known: Sequence[str] = ()
-) -> dict[str, str]:
-    """For each word, the first of those with the same key. Known words come first, and stay as they are."""
-    first = {key(word): word for word in reversed([*known, *words])}
-    exact = set(known)
-    return {word: word if word in exact else first[key(word)] for word in words}
+            self.table.note(f"In column '{column.name}', read {listing(merged, 5)}.")
+        names = tuple(sorted(set(spelling.values())))
+        return Feature(column.name, names), coded.recoded(spelling, names, -1, code_type(names))
 
 
 def _rows_with(coded: Coded, words: Collection[str]) -> Array:
-    chosen = set(words)
-    return np.flatnonzero(np.array([word in chosen for word in coded.words])[coded.codes])
+    return np.flatnonzero(coded.rows_where(set(words).__contains__))
 
 
 def _could_be_number(word: str) -> bool:

@@ -8,8 +8,10 @@ import polars as pl
 
 from netwinnow.arrays import Array, Floats, UInt64s
 from netwinnow.data.decimals import Stored, unpacked
-from netwinnow.data.hashing import group_keys, mix_column
 from netwinnow.errors import InputError, listing
+
+_HASHED_ROWS = 1 << 15  # at a time, so that they stay in the cache
+_ODD, _HALF = np.uint64(0xBF58476D1CE4E5B9), np.uint64(32)
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,13 @@ class Table:
     def row_hashes(self) -> UInt64s:
         """A 64-bit hash of each row. Hashes of two tables are comparable if they share a schema."""
         hashes = np.zeros(len(self), np.uint64)
-        for column in range(len(self.schema)):
-            mix_column(hashes, self.values(column))
+        for start in range(0, len(self), _HASHED_ROWS):
+            rows = slice(start, start + _HASHED_ROWS)
+            block, own = self.take(rows), hashes[rows]
+            for column in range(len(self.schema)):
+                own += value_bits(block.stored(column))
+                _stir(own)
+            _stir(own)
         return hashes
 
     def learn_categories(self) -> "Table":
@@ -105,9 +112,11 @@ class Table:
         schema = list(self.schema)
         for column, feature in enumerate(self.schema):
             if feature.categories is not None:
-                codes = self.stored(column)
-                groups = group_keys(codes.astype(np.uint64))
-                seen = codes[groups.first_row[np.argsort(-groups.sizes, kind="stable")]].tolist()
+                codes = self.stored(column) + np.intp(1)
+                sizes = np.bincount(codes)
+                first_rows = np.full(len(sizes), len(codes))
+                np.minimum.at(first_rows, codes, np.arange(len(codes)))
+                seen = (np.lexsort((first_rows, -sizes))[: np.count_nonzero(sizes)] - 1).tolist()
                 schema[column] = Feature(feature.name, tuple(feature.categories[c] for c in seen if c >= 0))
         return self.conform(tuple(schema))
 
@@ -142,14 +151,29 @@ def encode_series(series: pl.Series) -> tuple[Feature, Array]:
         series = series.cast(pl.Enum(series.drop_nulls().unique().cast(pl.String).sort()))
     categories = tuple(series.dtype.categories)  # type: ignore[attr-defined]
     codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return Feature(series.name, categories), codes.astype(_code_type(categories))
+    return Feature(series.name, categories), codes.astype(code_type(categories))
+
+
+def value_bits(column: Array) -> UInt64s:
+    """Equal where the values are, whatever their dtype. All gaps are alike, and so are both zeros."""
+    values = column.astype(np.float64)
+    if column.dtype.kind == "f":
+        values += 0.0
+        values[np.isnan(values)] = np.nan
+    return values.view(np.uint64)
+
+
+def _stir(hashes: UInt64s) -> None:
+    """A bijection. The shift comes first, since small numbers differ only in the high bits of a float."""
+    hashes ^= hashes >> _HALF
+    hashes *= _ODD
 
 
 def number_as_category(number: float) -> str:
     return str(int(number)) if float(number).is_integer() else str(number)
 
 
-def _code_type(categories: Sequence[str]) -> np.dtype[np.generic]:
+def code_type(categories: Sequence[str]) -> np.dtype[np.generic]:
     return np.min_scalar_type(-len(categories) - 1)
 
 
@@ -169,4 +193,4 @@ def _recode(stored: Stored, given: Feature, wanted: Feature) -> Stored:
         except ValueError as error:
             raise InputError(f"Column '{wanted.name}' held numbers in training, but {error}.") from None
     code = {category: code for code, category in enumerate(wanted.categories)}
-    return np.array([*(code.get(name, -1) for name in categories), -1], _code_type(wanted.categories))[column]
+    return np.array([*(code.get(name, -1) for name in categories), -1], code_type(wanted.categories))[column]

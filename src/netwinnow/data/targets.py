@@ -10,12 +10,11 @@ from netwinnow.arrays import Bools
 from netwinnow.data import cells
 from netwinnow.data.columns import Coded, Column
 from netwinnow.data.dataset import Target
-from netwinnow.data.gathering import RawTable
 from netwinnow.data.labels import ATTACK, BENIGN_NAMES, MAX_CLASSES, NORMAL, Labels
 from netwinnow.data.layouts import Layout, layout_of_classes
 from netwinnow.data.leaks import LABEL_NAMES
 from netwinnow.data.names import fold, match_names, name_key, name_words
-from netwinnow.data.settling import merge_spellings
+from netwinnow.data.raw_table import RawTable
 from netwinnow.errors import InputError, choose, listing
 from netwinnow.text import counted
 
@@ -37,9 +36,8 @@ def find_label(table: RawTable, layout: Layout, given: str | None) -> str:
     usual = [*layout.labels, *(LABEL_NAMES[:3] if table.label else LABEL_NAMES)]
     found = match_names(usual, table.columns)
     for name in filter(found.__contains__, usual):
-        if name not in ("target", "y") or _few_values(
-            table.columns[found[name]]
-        ):  # or an address, a position
+        # These two may as well be an address and a position.
+        if name not in ("target", "y") or _few_values(table.columns[found[name]]):
             return found[name]
     values = {name: few for name, column in table.columns.items() if (few := _few_values(column))}
     plain = [
@@ -88,16 +86,16 @@ def read_classes(table: RawTable, label: str, layout: Layout, known: Sequence[st
         benign_rows = types.among(recognise_benign(types.names.tolist(), main, layout))
         return attack_types(table.columns[label], types, benign_rows, known)
     coded = table.columns[label].spelled()
-    missing = np.array([fold(word) in cells.WORD_GAPS or word in layout.gaps for word in coded.words])[
-        coded.codes
-    ]
+    missing = coded.rows_where(lambda word: fold(word) in cells.WORD_GAPS or word in layout.gaps)
     if table.rows > 2 and fold(coded.words[coded.codes[-1]]) in ("total", "totals", "sum", "grand total"):
         missing[-1] |= np.count_nonzero(coded.codes == coded.codes[-1]) == 1
     if missing.all():
         raise InputError(f"The label column '{label}' of {table.name} is empty. Give another with --label.")
     if missing.any():
-        where = table.place(int(missing.argmax()))
-        table.note(f"Dropped {counted(int(missing.sum()), 'row')} with no label, beginning with {where}.")
+        first, rows = int(missing.argmax()), counted(int(missing.sum()), "row")
+        table.note_row(
+            f"Dropped {rows} with no label, beginning with {table.place(first)}.", "no label", first
+        )
         table.keep(~missing)
         coded = Coded(coded.codes[~missing], coded.words)
     if layout.sensor == "zeek":  # copies of IoT-23 have "Malicious   C&C", with the next column glued on
@@ -106,9 +104,7 @@ def read_classes(table: RawTable, label: str, layout: Layout, known: Sequence[st
         classes = as_labels(coded, known)
     except InputError as error:
         raise InputError(f"In {table.name}, column '{label}': {error}") from None
-    if merged := {w for w, rows in zip(coded.words, coded.counts(), strict=True) if rows} - set(
-        classes.names
-    ):
+    if merged := coded.tally().keys() - set(classes.names):
         table.note(
             f"These spellings were merged with the class that they resemble: {listing(sorted(merged), 5)}."
         )
@@ -121,11 +117,9 @@ def as_labels(coded: Coded, known: Sequence[str] = ()) -> Labels:
     tally = coded.tally()
     if len(tally) > 10 * MAX_CLASSES:  # refused before the slow work
         Labels.from_codes(coded.codes, np.empty(len(tally)))
-    spelling = merge_spellings([word for word, _ in tally.most_common()], class_key, known)
+    spelling = cells.merge_spellings([word for word, _ in tally.most_common()], class_key, known)
     names = sorted(set(spelling.values()))
-    code = {name: place for place, name in enumerate(names)}
-    lookup = np.array([code[spelling[word]] if word in spelling else 0 for word in coded.words], np.uint16)
-    return Labels.from_codes(lookup[coded.codes], np.array(names))
+    return Labels.from_codes(coded.recoded(spelling, names, 0, np.uint16), np.array(names))
 
 
 def _check_last_labels(table: RawTable, classes: Labels) -> None:
@@ -176,8 +170,8 @@ def named_benign(names: Sequence[str], normal: Sequence[str]) -> list[str]:
 
 def attack_types(column: Column, types: Labels, benign_rows: Bools, known: Sequence[str] = ()) -> Labels:
     """Another label column's classes. Where it has none, the row keeps the label's."""
-    codes, words = column.spelled()
-    blank = np.array([fold(word) in cells.NUMBER_GAPS for word in words])[codes]
+    codes, words = coded = column.spelled()
+    blank = coded.rows_where(lambda word: fold(word) in cells.NUMBER_GAPS)
     stand_ins = [name if not cells.is_number(name) else None for name in types.names.tolist()]
     named = np.array([name is not None for name in stand_ins])[types.codes]
     fallback = np.where(named, types.codes + 2, benign_rows) + len(words)

@@ -1,5 +1,6 @@
 """Times in any usual spelling, as seconds since 1970."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -12,18 +13,15 @@ _CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(
 _ZONE = r" ?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?|z|[a-z]{1,3}t|utc)?"
 _DATE = rf"(?:[a-z]{{3,9}},? )??(?P<a>\d{{4}}|\d\d?|{_MONTH})[-/. ] ?(?P<b>\d\d?|{_MONTH})[-/.,]? ?"
 _MOMENT = rf"^(?:{_DATE}[-/. ](?P<c>\d{{4}}|\d\d?))?(?:(?:^|[t ,_:]+){_CLOCK}{_ZONE})?$"
+# Versions (1.2.10) and short lengths of time (00:00:05) have that shape, but neither a year nor an hour.
+_TELLING = r"\d{4}[-/.]\d|[-/. ]\d{4}|\d/\d+/\d|[a-z]{3}|(^|\s)(0?[1-9]|[12]\d):\d\d:\d\d"
 _MONTHS = {name: str(number) for number, name in enumerate(_MONTH[3:50].split("|"), start=1)}
 _EPOCHS = (6e8, 2.3e9)  # 1989 to 2042
 
 
-def look_like_times(words: pl.Series) -> bool:
-    """Whether nearly all words are dates, or times of day."""
-    text = words.str.to_lowercase()
-    # Versions (1.2.10) and short lengths of time (00:00:05) have the shape, but neither a year nor an hour.
-    telling = text.str.contains(
-        r"\d{4}[-/.]\d|[-/. ]\d{4}|\d/\d+/\d|[a-z]{3}|(^|\s)(0?[1-9]|[12]\d):\d\d:\d\d"
-    )
-    return 10 * int((text.str.contains(_MOMENT) & telling).sum()) >= 9 * len(words) > 0
+def is_time(word: str) -> bool:
+    """Whether a word in lower case is a date, or a time of day."""
+    return bool(re.search(r"\d", word) and re.search(_TELLING, word) and re.match(_MOMENT, word))
 
 
 def epoch_unit(low: float, high: float) -> float | None:
@@ -87,6 +85,5 @@ def _clock(parts: pl.DataFrame, office_hours: bool) -> pl.Expr:
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm").cast(pl.Int8))
     zone = 60 * pl.col("zone_hour").fill_null(0) + pl.col("zone_minute").fill_null(0)
     zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
-    return 60 * (60 * hour.fill_null(0) + pl.col("minute").fill_null(0) - zone) + pl.col("second").fill_null(
-        0
-    )
+    minutes = 60 * hour.fill_null(0) + pl.col("minute").fill_null(0) - zone
+    return 60 * minutes + pl.col("second").fill_null(0)

@@ -1,5 +1,6 @@
 """What was read, what was left out, and what could make a score look better than it is."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,9 @@ import polars as pl
 
 from netwinnow.arrays import UInt64s
 from netwinnow.data.dataset import Dataset
-from netwinnow.data.hashing import group_keys
 from netwinnow.data.labels import Labels
 from netwinnow.data.reading import Source, read, read_like
-from netwinnow.data.table import Table
-from netwinnow.model.profile import Profile
+from netwinnow.data.table import Table, value_bits
 from netwinnow.workflows.audit_giveaways import Giveaways, find_giveaways
 
 _SHIFT = 0.15
@@ -85,7 +84,7 @@ def audit(data: Dataset | Source, test: Dataset | Source | None = None) -> Audit
         target=data.target,
         layout=data.origin.layout,
         classes=data.classes,
-        target_classes=_tally(data.labels),
+        target_classes=data.labels.tally(),
         benign=data.normal,
         features=table.names,
         categorical=[feature.name for feature in table.schema if feature.categories is not None],
@@ -102,51 +101,49 @@ def audit(data: Dataset | Source, test: Dataset | Source | None = None) -> Audit
     )
 
 
-def _tally(labels: Labels) -> dict[str, int]:
-    return dict(zip(labels.names.tolist(), labels.counts().tolist(), strict=True))
-
-
 def _column_faults(table: Table) -> tuple[dict[str, int], dict[str, int], list[str]]:
     gaps, infinities, constant = {}, {}, []
     for place, feature in enumerate(table.schema):
         column, missing = table.stored(place), 0
+        low, high = column.min().item(), column.max().item()  # with a numeric gap, both are NaN
         if feature.categories is not None:
             missing = int(np.count_nonzero(column < 0))
-        elif column.dtype.kind == "f" and not np.isfinite(column).all():
+        elif not (math.isfinite(low) and math.isfinite(high)):
             missing = int(np.count_nonzero(np.isnan(column)))
             if infinite := int(np.count_nonzero(np.isinf(column))):
                 infinities[feature.name] = infinite
         if missing:
             gaps[feature.name] = missing
-        if missing == len(column) or column.min() == column.max():  # with some gaps, both are NaN
+        if missing == len(column) or low == high:
             constant.append(feature.name)
     return gaps, infinities, constant
 
 
 def _equal_columns(table: Table, constant: set[str]) -> list[list[str]]:
-    groups: dict[object, list[list[int]]] = {}
-    for place, feature in enumerate(table.schema):
-        if feature.name in constant:
-            continue
-        column = table.stored(place)
-        # A sample sorts the columns cheaply; the count of zeros parts those that are nearly all zeros.
-        sample = np.nan_to_num(column[:: 1 + len(column) // 1000].astype(np.float64) + 0.0)
-        alike = groups.setdefault((feature.categories, sample.tobytes(), np.count_nonzero(column)), [])
-        same = (own for own in alike if np.array_equal(table.stored(own[0]), column, equal_nan=True))
-        if (group := next(same, None)) is None:
-            alike.append([place])
-        else:
-            group.append(place)
+    """Ever more rows part the columns, so that most are told apart by a few."""
     names = table.names
-    return [
-        [names[place] for place in group] for alike in groups.values() for group in alike if len(group) > 1
-    ]
+    groups = [[place for place, name in enumerate(names) if name not in constant]]
+    for size in (32, 4096, len(table)):
+        sample = table.take(slice(None, None, -(-len(table) // size)))
+        groups = [alike for group in groups for alike in _alike(sample, group)]
+    return [[names[place] for place in group] for group in sorted(groups)]
+
+
+def _alike(table: Table, places: list[int]) -> list[list[int]]:
+    groups: dict[object, list[int]] = {}
+    for place in places:
+        key = table.schema[place].categories, hash(value_bits(table.stored(place)).tobytes())
+        groups.setdefault(key, []).append(place)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _row_faults(hashes: UInt64s, labels: Labels) -> tuple[int, int]:
-    _, first_rows, sizes = group_keys(hashes + labels.codes)
-    twins = group_keys(hashes[first_rows])
-    return len(hashes) - len(first_rows), int(sizes[(twins.sizes > 1)[twins.of_row]].sum())
+    # Hashes lie so far apart that adding a class's code keeps their order, and sorts equal rows by class.
+    alone, with_class = np.sort(hashes), np.sort(hashes + labels.codes)
+    repeats = with_class[1:] == with_class[:-1]
+    disputed = np.unique(alone[1:][(alone[1:] == alone[:-1]) & ~repeats], return_counts=True)[0]
+    conflicts = np.searchsorted(alone, disputed, "right") - np.searchsorted(alone, disputed)
+    return int(np.count_nonzero(repeats)), int(conflicts.sum())
 
 
 def _audit_test(data: Dataset, hashes: UInt64s, test: Dataset) -> TestAudit:
@@ -160,22 +157,23 @@ def _audit_test(data: Dataset, hashes: UInt64s, test: Dataset) -> TestAudit:
         rows=len(test),
         classes=test.classes,
         overlap=int(overlap),
-        new_classes={name: count for name, count in _tally(met).items() if name not in seen.names},
+        new_classes={name: count for name, count in met.tally().items() if name not in seen.names},
         shifts=_shifts(data.table, rows),
         notes=test.notes,
     )
 
 
 def _shifts(training: Table, test: Table) -> dict[str, float]:
+    from netwinnow.model.profile import Profile  # it needs Numba, which the other checks do not
+
     size = min(max(_SAMPLE_CELLS // len(training.schema), 2000), 20_000)
     rng = np.random.default_rng(0)
     before, after = (_sample(table, size, rng) for table in (training, test))
     before = before.learn_categories()
     profile = Profile.of(before)
     distances = profile.distances(profile.count(after.conform(before.schema)))
-    chance = 2 * np.sqrt(
-        1 / len(before) + 1 / len(after)
-    )  # what two samples of the same traffic may differ by
+    # What two samples of the same traffic may differ by.
+    chance = 2 * np.sqrt(1 / len(before) + 1 / len(after))
     order = np.argsort(-distances, kind="stable").tolist()
     return {
         before.schema[c].name: float(distances[c]) for c in order if distances[c] > max(_SHIFT, chance + 0.05)

@@ -1,5 +1,7 @@
 """Single columns that nearly give the label away, as a port or a TTL does in a small testbed."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +12,7 @@ from netwinnow.data.dataset import Dataset
 _NEARLY = 0.75  # of the way from guessing to a perfect score
 _SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 2_000_000
 _SMALLEST_CLASS = 10
-_RESOLUTIONS = (8, 32, 512)
+_RESOLUTIONS = (512, 32, 8)  # each merges bins of the one before
 
 
 @dataclass(frozen=True)
@@ -41,41 +43,72 @@ def find_giveaways(data: Dataset) -> Giveaways:
     chosen = [rng.choice(by_class[code], min(quota, counts[code]), replace=False) for code in judged]
     rows, classes = np.concatenate(chosen), np.repeat(np.arange(len(chosen)), [len(own) for own in chosen])
     chance = 1 / len(judged)
-
-    def telling(values: Array, ordered: bool = True) -> float | None:
-        score = _score(values.astype(np.float64), classes, ordered)
-        return score if score >= chance + _NEARLY * (1 - chance) else None
-
-    sample = table.take(rows)
+    judge, sample = _Judge(classes, chance + _NEARLY * (1 - chance)), table.take(rows)
     scores = {
-        f.name: telling(sample.values(place), f.categories is None) for place, f in enumerate(table.schema)
+        feature.name: judge.score(sample.stored(place), feature.categories is None)
+        for place, feature in enumerate(table.schema)
     }
     found = sorted(((name, score) for name, score in scores.items() if score), key=lambda pair: -pair[1])
-    return Giveaways(
-        chance, dict(found), telling(rows), None if data.time is None else telling(data.time[rows])
-    )
+    by_time = None if data.time is None else judge.score(data.time[rows])
+    return Giveaways(chance, dict(found), judge.score(rows), by_time)
 
 
-def _score(values: Floats, classes: Ints, ordered: bool) -> float:
-    """The best of several look-up tables: few bins find a threshold in few rows, and many find single ports."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(counts) - counts // 2 - 1
-    binnings = [codes] if not ordered or len(counts) <= _RESOLUTIONS[-1] else []
+class _Judge:
+    """Scores columns of a sample in which the rows of each class are together, in random order."""
+
+    def __init__(self, classes: Ints, least: float) -> None:
+        self._least, self._sizes = least, np.bincount(classes)[:, None, None]
+        self._groups = 2 * classes + np.arange(len(classes)) % 2  # each class in two halves
+
+    def score(self, values: Array, ordered: bool = True) -> float | None:
+        """The best of several look-up tables, if it is good enough.
+
+        Few bins find a threshold in few rows, and many find single ports.
+        """
+        order = values.argsort(kind="stable" if values.itemsize <= 2 else None)  # which is a radix sort
+        groups, sizes, best = self._groups.take(order), _run_lengths(values.take(order)), 0.0
+        for bins in _binnings(sizes, ordered):
+            shares = self._shares(groups, bins.repeat(sizes))
+            # Not even a table that knew the held-out classes would do, nor then one with fewer bins.
+            if shares.max(axis=0).sum() < len(shares) * self._least - 1e-9:
+                break
+            best = max(best, _cross_validate(shares, ordered))
+        return best if best >= self._least else None
+
+    def _shares(self, groups: Ints, bins: Ints) -> Floats:
+        """Of each class's rows, as `shares[class, half, bin]`. The bins rise."""
+        n_classes, n_bins = len(self._sizes), int(bins[-1]) + 1
+        cells = np.bincount(groups * n_bins + bins, minlength=n_classes * 2 * n_bins)
+        return cells.reshape(n_classes, 2, n_bins) / self._sizes
+
+
+def _run_lengths(rising: Array) -> Ints:
+    """The rows of each value. Gaps, which come last, are one value."""
+    is_edge = np.ones(len(rising) + 1, bool)
+    np.not_equal(rising[1:], rising[:-1], out=is_edge[1:-1])
+    if math.isnan(rising[-1]):
+        is_edge[1:-1] &= ~np.isnan(rising[:-1])
+    edges = is_edge.nonzero()[0]
+    return edges[1:] - edges[:-1]
+
+
+def _binnings(sizes: Ints, ordered: bool) -> Iterator[Ints]:
+    """For values with so many rows each, their bins: from the finest to the coarsest."""
+    if not ordered or len(sizes) <= _RESOLUTIONS[0]:
+        yield np.arange(len(sizes))
     if ordered:
-        binnings += [(ranks * n // len(values))[codes] for n in _RESOLUTIONS if n < len(counts)]
-    return max(_cross_validate(bins, classes, ordered) for bins in binnings)
+        ends = sizes.cumsum()
+        ranks = ends - sizes // 2 - 1
+        yield from (ranks * n // int(ends[-1]) for n in _RESOLUTIONS if n < len(sizes))
 
 
-def _cross_validate(bins: Ints, classes: Ints, ordered: bool) -> float:
-    n_bins, n_classes = int(bins.max()) + 1, int(classes[-1]) + 1
-    halves = np.arange(len(bins)) % 2  # the rows of each class are together, in random order
-    cells = np.bincount((halves * n_bins + bins) * n_classes + classes, minlength=2 * n_bins * n_classes)
-    shares = cells.reshape(2, n_bins, n_classes) / np.bincount(classes)
-    recall, places = 0.0, np.arange(n_bins)
-    for learnt, held_out in (shares, shares[::-1]):
-        answers = learnt.argmax(axis=1)
+def _cross_validate(shares: Floats, ordered: bool) -> float:
+    recall, places = 0.0, np.arange(shares.shape[2])
+    for half in (0, 1):
+        learnt, held_out = shares[:, half], shares[:, 1 - half]
+        answers = learnt.argmax(axis=0)
         if ordered:  # an empty bin answers as its nearest neighbour does
-            seen = np.flatnonzero(learnt.any(axis=1))
+            seen = np.flatnonzero(learnt.any(axis=0))
             answers = answers[seen[np.searchsorted((seen[:-1] + seen[1:]) / 2, places)]]
-        recall += held_out[places, answers].sum()
-    return recall / n_classes
+        recall += float(held_out[answers, places].sum())
+    return recall / len(shares)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from netwinnow.binning.merged import MergedCounts
 from netwinnow.data.dataset import Dataset, Target
-from netwinnow.data.gathering import file_names
+from netwinnow.data.folders import file_names
 from netwinnow.data.parts import cut_into_parts, draw_sample
 from netwinnow.data.readers.formats import is_parquet
 from netwinnow.data.readers.frames import is_frame
@@ -55,9 +55,10 @@ class Unread:
         merged = MergedCounts(parts, replace(sample, sources=names), witnesses)
         if merged.n_rows < n_rows:
             notes.append(f"Dropped {counted(n_rows - merged.n_rows, 'row')} with no label.")
+        faults = {note.text: note.fault for note in sample.row_notes}
         for note in sample.notes:
-            if not note.startswith("Dropped"):
-                notes.append(f"In a sample of the rows: {note}" if "data row" in note else note)
+            if faults.get(note) != "no label":
+                notes.append(f"In a sample of the rows: {note}" if note in faults else note)
         merged.notes[:0] = notes
         return merged
 

@@ -23,4 +23,4 @@ class Batch:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     label: str | None = None
     notes: tuple[str, ...] = ()
-    share: float | None = None
+    share: float = 1.0

@@ -50,11 +50,13 @@ class Member:
 
     Attributes:
         ends_in_mid_line: Known once the batches are read.
+        to_come: How many times as much is in the files that follow.
     """
 
     name: str
     batches: Iterator[Batch]
     ends_in_mid_line: bool = False
+    to_come: float = 0.0
 
 
 def is_data_file(path: PurePath) -> bool:
@@ -140,7 +142,7 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
             while chunk := _unpack(stream):
                 expanded += len(chunk)
                 check_expansion(expanded, file.tell())
-                read = file.tell() / size
+                read = file.tell() / max(size, 1)
                 member.ends_in_mid_line = chunk.rstrip(b"\0")[-1:] not in b"\r\n"
                 yield chunk
 
@@ -149,7 +151,7 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
         for batch in _batches(chunks(), size):
             n_cells += batch.frame.height * batch.frame.width
             check_expansion(n_cells, size)
-            yield replace(batch, frame=zeek.unglue_labels(batch.frame), share=batch.share or read)
+            yield replace(batch, frame=zeek.unglue_labels(batch.frame), share=min(batch.share, read))
 
     member = Member(name, batches())
     return member

@@ -1,10 +1,10 @@
 """Tables whose columns already have types: Parquet, and frames of Polars or pandas."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import narwhals.stable.v2 as narwhals
 import polars as pl
 
 from netwinnow.data.limits import check_columns, check_expansion
@@ -37,14 +37,13 @@ def batch_starts(table: pl.LazyFrame, size: int) -> range:
 
 
 def is_frame(source: object) -> bool:
-    return isinstance(source, pl.DataFrame | pl.LazyFrame) or narwhals.dependencies.is_pandas_dataframe(
-        source
-    )
+    pandas = sys.modules.get("pandas")  # whoever has one of its frames has imported it
+    return isinstance(source, (pl.DataFrame, pl.LazyFrame, pandas.DataFrame if pandas else ()))
 
 
 def frame_as_batch(frame: Any) -> Batch:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return Batch(frame.lazy().collect() if isinstance(frame, pl.LazyFrame) else frame)
+        return Batch(frame.collect() if isinstance(frame, pl.LazyFrame) else frame)
     if not frame.shape[1]:
         raise InputError("it has no columns")
     names = column_names(frame.columns)
