@@ -14,9 +14,8 @@ import polars as pl
 
 import netwinnow as nw
 from benchmarks import peer_jobs
-from benchmarks.harness import Comparison, run_process, timed
+from benchmarks.harness import NETWINNOW, Comparison, run_process, timed
 
-NETWINNOW = (sys.executable, "-m", "netwinnow")
 SHAPES = {  # rows, columns, classes
     "small": (3000, 30, 2),
     "large": (60_000, 40, 4),

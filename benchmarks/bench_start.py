@@ -3,8 +3,7 @@
 import os
 from tempfile import TemporaryDirectory
 
-from benchmarks.bench_commands import NETWINNOW
-from benchmarks.harness import DATA, Comparison, run_process
+from benchmarks.harness import DATA, NETWINNOW, Comparison, run_process
 
 
 def measure():

@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 DATA = Path(os.environ.get("NETWINNOW_SHARED", Path(__file__).parents[2] / "shared")) / "data"
 JOBS = 2
+NETWINNOW = (sys.executable, "-m", "netwinnow")
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.bench_commands import NETWINNOW
-from benchmarks.harness import run_process
+from benchmarks.harness import NETWINNOW, run_process
 from benchmarks.large_inputs import cic_like, kdd_like
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def _show_alerts(watch: "Watch", traffic: list["Traffic"], as_lines: bool, is_en
         if is_endless and (warning := watch.drift.warning()):
             watch.tally.note(warning)
         if len(alerts) and as_lines:
-            sys.stdout.buffer.write(eve_lines(alerts, watch.can_alert).encode())
+            sys.stdout.buffer.write(eve_lines(alerts, watch.can_alert))
         elif len(alerts):
             show_alert_table(alerts, with_header=not has_header)
             has_header = True

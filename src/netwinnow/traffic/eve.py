@@ -1,5 +1,6 @@
 """Alerts as JSON lines in the shape of Suricata's EVE log, which log collectors already read."""
 
+import io
 import time
 import zlib
 
@@ -10,7 +11,7 @@ _FIRST_SIGNATURE = 1_000_000  # the range that is kept for local rules
 _RENAMED = {"dst_ip": "dest_ip", "dst_port": "dest_port"}
 
 
-def eve_lines(reported: pl.DataFrame, are_alerts: bool = True) -> str:
+def eve_lines(reported: pl.DataFrame, are_alerts: bool = True) -> bytes:
     """One event for each row of `Detection.alerts`. What a table does not say of its flows is left out."""
 
     def present(*names: str) -> list[pl.Expr]:
@@ -41,7 +42,9 @@ def eve_lines(reported: pl.DataFrame, are_alerts: bool = True) -> str:
     fields.append(
         pl.struct(present("class", "score", "features", "source", "row", "open")).alias("netwinnow")
     )
-    return reported.select(fields).write_ndjson()
+    lines = io.BytesIO()  # as text they would be copied twice more, which takes longer than making them
+    reported.select(fields).write_ndjson(lines)
+    return lines.getvalue()
 
 
 def _as_text(seconds: pl.Expr) -> pl.Expr:
