@@ -14,6 +14,7 @@ from netwinnow.traffic import flow_table, streams, windows
 from netwinnow.traffic.records import SYN
 from netwinnow.traffic.sensors import for_sensor
 from netwinnow.traffic.synthetic import pcap_bytes, synthetic_capture, tcp_frame, tcp_session, udp_frame
+from netwinnow.workflows import detect_features
 from tests.traffic.wire import CLIENT, SERVER
 
 
@@ -137,6 +138,32 @@ def test_a_kdd_model_for_a_sensor(cli, shared, train20, captures):
     for source in (captures / "darpa1998/sample_data01.tcpdump", shared / "data/iot/conn.log.labeled"):
         durations = nw.detect("model.nwm", source).alerts["features"].struct.field("duration")
         assert len(durations) and (durations == durations.floor()).all()
+
+
+def test_a_table_of_flows_is_translated_however_it_was_saved(train20, make_model, capture):
+    model = make_model(for_sensor(train20, "packets"), "duration", "flag")
+    detector, table = replace(nw.load_model(model), benign=()), nw.flows(capture)
+    expected = table["duration"].floor().to_list()
+    resaved = table.with_columns(pl.col("duration").cast(pl.String)).rename(str.upper)
+    resaved[5, "DURATION"], resaved[0, "NETWINNOW_SENSOR"], expected[5] = "n/a", None, None
+    found = nw.detect(detector, resaved).alerts["features"].struct.field("duration")
+    assert found.fill_nan(None).to_list() == expected
+
+
+def test_a_long_table_is_typed_whole_and_its_rows_are_named_rightly(flows, make_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(detect_features, "MOST_ROWS", 100)
+    (tmp_path / "long.csv").write_text("n,bytes_out\n" + "1,2\n" * 200 + "1,oops\n1,what\n")
+    detector = replace(nw.load_model(make_model(flows, "bytes_out")), benign=())
+    found = nw.detect(detector, tmp_path / "long.csv")
+    assert found.alerts["row"].to_list() == list(range(1, 203))
+    assert f"'oops' in data row 201 of {tmp_path / 'long.csv'}" in found.tally.notes[1]
+
+
+def test_a_reader_that_has_seen_enough_ends_detect_quietly(flows, flows_csv, make_model):
+    command = [sys.executable, "-m", "netwinnow", "detect", make_model(flows, "bytes_out"), flows_csv]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_a_packet_model_is_refused_on_a_log_that_lacks_its_features(cli, shared, training, make_model):

@@ -1,3 +1,4 @@
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -34,12 +35,19 @@ def label(meter, tmp_path):
         ("dst_port,label\n53,a\n,b\n", "a b b"),
         ("start,end,label\n2023-11-14 17:13:21,2023-11-14 17:13:30,a\n", "normal a normal"),
         ("start,end,label\n2023-11-14T23:13:40+01:00,,a\n,2023-11-14,b\n", "b b a"),
+        ("start,end,label\n20231115,,a\n,20231114,b\n", "b b b"),
         (f"start,end,label\n{START + 5},{START + 15.5},a\n", "normal a normal"),
     ],
 )
 @pytest.mark.parametrize("zone", ["UTC-5", "America/New_York"])
 def test_rules(label, rules, labels, zone):
     assert label(rules, timezone=zone).table["label"].to_list() == labels.split()
+
+
+def test_rules_may_be_a_pandas_frame_and_a_file_of_them_must_exist(meter):
+    assert meter(PACKETS, labels=pd.DataFrame({"dst_port": [53], "label": ["a"]})).rows("label") == [("a",)]
+    with pytest.raises(nw.InputError, match=r"Cannot read absent\.csv"):
+        meter(PACKETS, labels="absent.csv")
 
 
 def test_unmatched_flows_and_idle_rules_are_reported(label):

@@ -3,7 +3,7 @@
 import polars as pl
 
 from netwinnow.errors import listing
-from netwinnow.report.run_summary import METRIC_TITLES
+from netwinnow.report.run_summary import METRIC_TITLES, unseen_notes
 from netwinnow.report.tables import TextTable, p_value
 from netwinnow.scoring.significance import Omnibus
 from netwinnow.text import counted, percent, points, seconds
@@ -91,10 +91,7 @@ def cautions(result: Comparison) -> list[str]:
     if used.cv and (fresh := used.cv.accuracy_without_twins) is not None and fresh < used.cv.accuracy - 0.01:
         notes.append(f"On rows that are not copies of a training row, its accuracy is {percent(fresh)}.")
     if used.test:
-        notes += [
-            f"{counted(rows, 'test row')} had a value of {name} that training did not; it counts as a gap."
-            for name, rows in used.test.unseen_categories.items()
-        ]
+        notes += unseen_notes(used.test.unseen_categories)
     return notes
 
 

@@ -1,5 +1,7 @@
 """A run in words and in one table, the same on the terminal and in the report."""
 
+from collections.abc import Mapping
+
 from netwinnow.errors import listing
 from netwinnow.scoring.metrics import Metrics
 from netwinnow.text import counted, percent, points
@@ -109,8 +111,12 @@ def cautions(result: RunResult) -> list[str]:
                 "The promise holds only on benign traffic like the training rows. Reset the threshold on your "
                 "own with netwinnow calibrate."
             )
-        notes += [
-            f"{counted(rows, 'test row')} had a value of {name} that training did not; it counts as a gap."
-            for name, rows in (result.test_all_features or result.test).unseen_categories.items()
-        ]
+        notes += unseen_notes((result.test_all_features or result.test).unseen_categories)
     return notes
+
+
+def unseen_notes(rows_by_feature: Mapping[str, int]) -> list[str]:
+    return [
+        f"{counted(rows, 'test row')} had a value of {name} that training did not; it counts as a gap."
+        for name, rows in rows_by_feature.items()
+    ]

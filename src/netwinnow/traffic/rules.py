@@ -1,5 +1,6 @@
 """Reading the rules that label flows: a table of rules, or a DARPA connection list."""
 
+import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import polars as pl
 
 from netwinnow.data.labels import NORMAL
+from netwinnow.data.readers.formats import blaming
 from netwinnow.errors import InputError, choose
 from netwinnow.files import PathLike
 from netwinnow.traffic.records import ICMP, IPV4, SECOND, TCP, UDP
@@ -21,6 +23,7 @@ _SYNONYMS = {"dest_ip": "dst_ip", "dest_port": "dst_port", "proto": "protocol", 
 _PROTOCOLS = {"tcp": TCP, "udp": UDP, "icmp": ICMP, "6": TCP, "17": UDP, "1": ICMP}
 _ANY = ("", "*", "-", "any")
 _LAST_TIME = 2**63 - 1
+_COMPACT_DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")  # as seconds it would be in 1970
 _DARPA_LINE = re.compile(rb"^\s*\d+\s+\d\d/\d\d/\d{4}\s+\d\d:\d\d:\d\d\s+\d+:\d\d:\d\d\s", re.MULTILINE)
 
 
@@ -47,13 +50,14 @@ class Rule(NamedTuple):
 
 def read_rules(source: PathLike | pl.DataFrame, zone_name: str | None) -> list[Rule]:
     zone = None if zone_name is None else _zone(zone_name)
-    name = "The rules" if isinstance(source, pl.DataFrame) else str(source)
-    if isinstance(source, pl.DataFrame):
-        rows = _table_rows(source, name)
-    elif _DARPA_LINE.search((content := Path(source).read_bytes())[:1000]):
+    name, content = "The rules", b""
+    if isinstance(source, str | os.PathLike):
+        with blaming(name := str(source)):
+            content = Path(source).read_bytes()
+    if _DARPA_LINE.search(content[:1000]):
         rows = _darpa_rows(content.decode("utf-8-sig", "replace"), name)
     else:
-        rows = _table_rows(as_written(source), name)
+        rows = _table_rows(source if isinstance(source, pl.DataFrame) else as_written(source), name)
     rules = []
     for place, cells in rows:
         try:
@@ -142,7 +146,8 @@ def _ports(text: str) -> tuple[int, int]:
 
 
 def _time(text: str, zone: tzinfo | None, is_end: bool) -> int:
-    if re.fullmatch(r"\d{1,10}(\.\d*)?", text):
+    text = text.removesuffix(".0")
+    if re.fullmatch(r"\d{1,10}(\.\d*)?", text) and not _COMPACT_DAY.fullmatch(text):
         microseconds = round(float(text) * 10**6)
     else:
         try:

@@ -57,7 +57,7 @@ def _zeek_translation(own: dict[str, Definition]) -> dict[str, Definition]:
     names |= {"proto": own["protocol_type"], "conn_state": own["conn_state"], "duration": own["duration"]}
     for role, side in (("orig", "src"), ("resp", "dst")):
         names[f"id.{role}_p"] = own[f"{side}_port"]
-        icmp_headers = 8 * pl.col(f"{side}_packets") * (pl.col("protocol_type") == "icmp")
+        icmp_headers = 8 * pl.col(f"{side}_packets") * (pl.col("protocol_type").cast(pl.String) == "icmp")
         names[f"{role}_bytes"] = Definition("bytes", pl.col(f"{side}_bytes") - icmp_headers)
     for name in ("duration", "orig_bytes", "resp_bytes"):  # Zeek leaves these unset
         names[name] = names[name]._replace(formula=pl.when(pl.col("duration") > 0).then(names[name].formula))

@@ -25,7 +25,7 @@ from netwinnow.traffic.streams import Stream, ahead
 from netwinnow.traffic.tables import as_written
 from netwinnow.traffic.tally import Tally
 
-_TABLE_BATCH = 1 << 18
+MOST_ROWS = 1 << 18  # that are worked on at a time
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,14 @@ class TableSource:
 
     def batches(self, columns: Collection[str]) -> Iterator[Batch]:
         for table in chain([self.sample], self._tables):
-            if self.sensor and table.height and logs.sensor_of(table.columns) != self.sensor:
+            if self.sensor is None:  # whole, since all of a column decides what its cells mean
+                yield from [Batch(pl.DataFrame(), table)] if table.height else []
+                continue
+            if table.height and logs.sensor_of(table.columns) != self.sensor:
                 raise InputError(f"{self.name} changes its format part of the way through.")
-            for rows in table.iter_slices(_TABLE_BATCH):
-                batch = Batch(*logs.log_flows(self.sensor, rows, self._tally)) if self.sensor else None
-                if batch is None or batch.rows.height:
-                    yield batch or Batch(pl.DataFrame(), rows)
+            for rows in table.iter_slices(MOST_ROWS):
+                if (batch := Batch(*logs.log_flows(self.sensor, rows, self._tally))).rows.height:
+                    yield batch
 
 
 Source = CaptureSource | TableSource

@@ -113,10 +113,9 @@ class Watch:
         with open_source(traffic, self._metering, self.tally, self.stop, wanted) as source:
             if source.is_empty:
                 return
-            plan, row = FeaturePlan(self.detector, source, self.tally), 1
-            for batch in source.batches(plan.columns):
+            row = 1
+            for batch, features in FeaturePlan(self.detector, source, self.tally).batches():
                 try:
-                    features = plan.features(batch)
                     table = self.drift.conform(Table.from_frame(features))
                 except InputError as error:
                     raise InputError(f"{source.name}: {error}") from error

@@ -1,12 +1,16 @@
 """How a detector gets its features from a source, or why it cannot."""
 
 import shlex
+from collections.abc import Iterator
 
 import polars as pl
+import polars.selectors as cs
 
+from netwinnow.data.gathering import Excerpts
 from netwinnow.data.layouts import named_layout
 from netwinnow.data.names import match_names
 from netwinnow.data.reading import read_features
+from netwinnow.data.table import Feature
 from netwinnow.errors import InputError, listing
 from netwinnow.model.detector import Detector
 from netwinnow.specs import parse_spec
@@ -21,7 +25,7 @@ from netwinnow.traffic.sensors import (
     translatable,
     translation,
 )
-from netwinnow.traffic.sources import Batch, Source
+from netwinnow.traffic.sources import MOST_ROWS, Batch, Source
 from netwinnow.traffic.tally import Tally
 from netwinnow.traffic.timeouts import Timeouts
 
@@ -34,22 +38,17 @@ def table_columns(detector: Detector) -> set[str]:
 
 
 class FeaturePlan:
-    """Computes the detector's features and no others. Nothing that a source lacks is ever filled in.
-
-    Attributes:
-        columns: What the source must measure for that.
-    """
+    """Computes the detector's features and no others. Nothing that a source lacks is ever filled in."""
 
     def __init__(self, detector: Detector, source: Source, tally: Tally) -> None:
         self._schema, self._note, origin = detector.schema, tally.note, detector.origin
-        self._layout = named_layout(source.sample.columns)
+        self._source, self._layout = source, named_layout(source.sample.columns)
         self._extractor: Extractor | None = None
         self._formulas: dict[str, pl.Expr] | None = None
-        self.columns: set[str] = set()
         sensor, given = source.sensor, features_from(source.measured)
-        if sensor is None and SENSOR_COLUMN in source.sample and source.sample.height:
-            sensor, settings = parse_spec(str(source.sample[SENSOR_COLUMN][0]))
-            given = source.sample.columns
+        if sensor is None and (spec := _sensor_spec(source.sample)):
+            sensor, settings = parse_spec(spec)
+            given = list(match_names(FEATURES, source.sample.columns))
             if sensor == PACKETS and Timeouts.among(settings) != Timeouts.among(origin.settings):
                 tally.note(f"The flows in {source.name} were cut by other timeouts than the training flows.")
         if sensor is None or (source.sensor and logged_by(origin) == sensor):
@@ -58,17 +57,17 @@ class FeaturePlan:
 
         known = translatable(origin, given)
         means_the_same = origin.layout is None or (origin.layout == FLOWS_LAYOUT and not source.sensor)
-        if means_the_same and set(detector.features) <= set(source.sample.columns):
+        if means_the_same and not _lacking(detector, source):
             return
         if missing := [name for name in detector.features if name not in known]:
             raise InputError(
                 f"{source.name} cannot give the model's {listing(missing)}. {_remedy(bool(known), sensor)}"
             )
         self._formulas = {name: known[name].formula for name in detector.features}
+        needed = sorted(columns_for(self._formulas.values()))
+        self._schema = tuple(Feature(name, () if FEATURES[name].unit == "name" else None) for name in needed)
         if source.sensor:
-            needed = sorted(columns_for(self._formulas.values()))
             self._extractor = Extractor({name: FEATURES[name].formula for name in needed}, detector.n_jobs)
-            self.columns = self._extractor.columns
 
         if rough := [name for name in detector.features if name in rough_features(origin)]:
             tally.note(f"A sensor can only approximate {listing(rough)}. Retrain with --sensor {sensor}.")
@@ -79,19 +78,36 @@ class FeaturePlan:
                 f"The model knows the flows of the sensor {origin.sensor}. Those of {sensor} may be cut otherwise."
             )
 
-    def features(self, batch: Batch) -> pl.DataFrame:
-        if self._formulas is None:
-            found = match_names((feature.name for feature in self._schema), batch.rows.columns)
-            # The reader skips empty rows, and a row with a gap in each feature is not one.
-            rows = batch.rows[list(found.values())].with_row_index("\0row")
-            return read_features(rows, self._schema, self._note, self._layout)
-        given = self._extractor.features(batch.flows) if self._extractor else batch.rows
-        return given.select(**self._formulas)
+    def batches(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
+        """The source's batches, each with its features."""
+        for batch in self._source.batches(self._extractor.columns if self._extractor else ()):
+            given = self._extractor.features(batch.flows) if self._extractor else self._read(batch.rows)
+            features = given if self._formulas is None else given.select(**self._formulas)
+            for start in range(0, len(features), MOST_ROWS):
+                flows, rows, own = (frame.slice(start, MOST_ROWS) for frame in (*batch, features))
+                yield Batch(flows, rows), own
+
+    def _read(self, rows: pl.DataFrame) -> pl.DataFrame:
+        found = match_names((feature.name for feature in self._schema), rows.columns)
+        # The reader skips empty rows, and a row with a gap in each feature is not one.
+        numbered = rows[list(found.values())].with_row_index("\0row")
+        name = f"a part of {self._source.name}" if self._source.sensor else self._source.name
+        return read_features(Excerpts([(name, numbered)]), self._schema, self._note, self._layout)
+
+
+def _sensor_spec(table: pl.DataFrame) -> str | None:
+    """What a table that `flows` wrote says of its making."""
+    marks = table[list(match_names([SENSOR_COLUMN], table.columns).values())].select(cs.string())
+    return next(iter(marks.to_series().drop_nulls()), None) if marks.width else None
+
+
+def _lacking(detector: Detector, source: Source) -> list[str]:
+    found = match_names(detector.features, source.sample.columns)
+    return [name for name in detector.features if name not in found]
 
 
 def _check_columns(detector: Detector, source: Source) -> None:
-    found = match_names(detector.features, source.sample.columns)
-    if missing := [name for name in detector.features if name not in found]:
+    if missing := _lacking(detector, source):
         retrain = shlex.join(["netwinnow", "run", "TRAINING_DATA", *(f"--drop={name}" for name in missing)])
         raise InputError(f"{source.name} lacks the model's {listing(missing)}. Retrain it without: {retrain}")
 
