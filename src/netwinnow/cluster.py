@@ -73,9 +73,8 @@ class Cluster:
 
     def release(self) -> None:
         if self._shared and self._client.status == "running":
-            with suppress(
-                KeyError, OSError
-            ):  # a worker that has just started lacks it; a lost one needs nothing
+            # A worker that has just started lacks it, and a lost one needs nothing.
+            with suppress(KeyError, OSError):
                 self._client.unregister_worker_plugin(self._shared.name)
         self._shared = None
 

@@ -54,10 +54,8 @@ class Decoder:
     def __init__(self) -> None:
         self.skips = np.zeros(len(SKIP_REASONS), np.int64)
         self._packets, self._piece = np.zeros(MAX_FRAMES, PACKET), np.zeros(1, _PIECE)
-        self._datagrams, self._firsts = (
-            np.zeros(_DATAGRAM_SLOTS, _DATAGRAM),
-            np.zeros(_DATAGRAM_SLOTS, PACKET),
-        )
+        self._datagrams = np.zeros(_DATAGRAM_SLOTS, _DATAGRAM)
+        self._firsts = np.zeros(_DATAGRAM_SLOTS, PACKET)
 
     def decode(self, data: UInt8s, frames: Array) -> Array:
         """The packets, which are valid until the next call."""

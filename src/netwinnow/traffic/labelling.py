@@ -36,18 +36,8 @@ class Labeller:
             halves = (*divmod(rule.src.address, 2**64), *divmod(rule.dst.address, 2**64))
             limits = (*rule.src_ports, *rule.dst_ports, rule.protocol, rule.start, rule.end)
             rows[shape].append((number, *halves, *limits))
-        names = [
-            "rule",
-            *ADDRESSES.split(),
-            "src_port",
-            "src_last",
-            "dst_port",
-            "dst_last",
-            "protocol",
-            "from",
-            "to",
-        ]
-        schema = dict.fromkeys(names, pl.UInt64)
+        names = f"rule {ADDRESSES} src_port src_last dst_port dst_last protocol from to"
+        schema = dict.fromkeys(names.split(), pl.UInt64)
         self._tables = {shape: pl.DataFrame(rows[shape], schema, orient="row") for shape in rows}
 
     def labels(self, flows: pl.DataFrame) -> pl.Series:

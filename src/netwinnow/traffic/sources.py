@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from netwinnow.data.readers.formats import STANDARD_INPUT, is_data_file
+from netwinnow.data.folders import file_names
+from netwinnow.data.readers.formats import STANDARD_INPUT
 from netwinnow.errors import InputError
 from netwinnow.files import PathLike
 from netwinnow.traffic import logs, meter
@@ -101,8 +102,7 @@ def as_list(traffic: Any) -> list[Traffic]:
     sources: list[Traffic] = []
     for source in traffic if isinstance(traffic, list | tuple) else [traffic]:
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-            inside = (path for path in Path(source).rglob("*") if path.is_file())
-            sources += sorted(path for path in inside if is_data_file(path.relative_to(source)))
+            sources += map(Path, file_names(source, note=lambda _: None))
             continue
         path = source.path if isinstance(source, Followed) else source
         if isinstance(path, str | os.PathLike) and str(path) != STANDARD_INPUT and not Path(path).exists():

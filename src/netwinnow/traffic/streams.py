@@ -78,11 +78,8 @@ class Stream:
     def _read(self, path: PathLike, is_input: bool) -> Generator[bytes]:
         pieces: list[bytes] = []
         # By its descriptor, since a name may promise a compression that the file does not have.
-        with open(
-            0 if is_input else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)),
-            "rb",
-            closefd=not is_input,
-        ) as raw:
+        descriptor = 0 if is_input else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        with open(descriptor, "rb", closefd=not is_input) as raw:
             try:
                 # The quicker gzip reader of xopen loses its last buffer where a file is cut off.
                 is_gzip = raw.peek(2).startswith(_GZIP)
@@ -107,9 +104,8 @@ def _follow(path: Path, stop: Event) -> Generator[bytes]:
     while True:
         with path.open("rb", buffering=0) as file:
             while not stop.is_set():
-                is_replaced = _is_replaced(
-                    path, file.fileno(), file.tell()
-                )  # asked first, so no line is lost
+                # Asked before the read, so that no line is lost.
+                is_replaced = _is_replaced(path, file.fileno(), file.tell())
                 if piece := file.read(PIECE):
                     yield piece
                 elif is_replaced:

@@ -111,10 +111,7 @@ def _refusal(time: float, client: Endpoint, server: Endpoint, delay: float) -> I
 
 def _port_scan(rng: random.Random, count: int, time: float, host: str) -> Iterator[Timed]:
     for number in range(count):
-        scanner, target = (
-            (_ATTACKERS["port-scan"], rng.randint(32768, 60999)),
-            (host, 1 + number % 65535),
-        )
+        scanner, target = (_ATTACKERS["port-scan"], rng.randint(32768, 60999)), (host, 1 + number % 65535)
         yield from _refusal(time + 0.02 * number, scanner, target, rng.uniform(0.001, 0.05))
 
 

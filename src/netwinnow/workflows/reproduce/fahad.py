@@ -35,9 +35,8 @@ class Setting(NamedTuple):
 def rerun(lab: Lab) -> Iterator[Row]:
     claims, details = [], []
     for name, data in _moore(lab) or _stand_ins(lab):
-        k = min(
-            max(10, len(data.features) // 4), len(data.features)
-        )  # as many as a ranker votes for within GOA
+        # As many as a ranker votes for within GOA.
+        k = min(max(10, len(data.features) // 4), len(data.features))
         methods = [
             "goa",
             *BASELINES,

@@ -61,12 +61,9 @@ class Lab:
 
     @cached_property
     def _files(self) -> list[Path]:
-        patterns = ("*", "*/*", "*/*/*")
-        return (
-            [path for pattern in patterns for path in sorted(self.folder.glob(pattern))]
-            if self.folder
-            else []
-        )
+        if self.folder is None:
+            return []
+        return [path for pattern in ("*", "*/*", "*/*/*") for path in sorted(self.folder.glob(pattern))]
 
     def find(self, *patterns: str) -> list[Path]:
         """The folder's files that match, in any case; those of the first pattern first, and each name once."""
