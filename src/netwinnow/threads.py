@@ -8,15 +8,19 @@ from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
-import joblib
-
 from netwinnow.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_cores = cache(joblib.cpu_count)  # minds affinity and container quotas
 _shares_the_cores = ContextVar("shares_the_cores", default=False)
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # minds affinity and container quotas, but is slow to import
+
+    return cpu_count()
 
 
 @contextmanager

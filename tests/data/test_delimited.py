@@ -62,6 +62,27 @@ def test_gives_the_clean_table(save, request, how, in_blocks):
     assert data.X.with_columns(label=data.y).rows() == ROWS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("word", ["Müller", "\u00ef\u00bf\u00bd", "a\ufffdb", "\U0001f600", "攻撃", "\u2265"])
+@pytest.mark.parametrize("times", [1, 300])
+def test_unicode_is_never_garbled(save, small_blocks, encoding, word, times):
+    content = "n,label\n" + "1,a\n" * 5 + f"1,{word}\n" * times
+    assert nw.read(save(content.encode(encoding))).classes == {"a": 5, word: times}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("cp1252", "Web Attack \u2013 XSS"),
+        ("cp1251", "сетевая атака"),
+        ("cp932", "攻撃です"),
+        ("gb18030", "正常流量"),
+    ],
+)
+def test_legacy_encodings(save, encoding, word):
+    assert word in nw.read(save(CLEAN.replace("déni", word).encode(encoding))).classes
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

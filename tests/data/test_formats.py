@@ -68,11 +68,22 @@ def test_every_form_gives_one_table_whatever_its_name(save, form):
     assert data.time.tolist() == TABLE["began"].dt.epoch("s").to_list()
 
 
-def test_standard_input_and_no_scikit_learn():
+def inspect_in_a_new_process(content):
+    """What `inspect` finds on standard input, and the packages that it imported."""
     code = "import sys; from netwinnow.cli import main; main(['inspect', '-', '--json'])"
-    code += "; assert 'sklearn' not in sys.modules"
-    done = subprocess.run([sys.executable, "-c", code], input=FORMS["zip"], capture_output=True, check=True)
-    assert json.loads(done.stdout)["rows"] == 6
+    code += "; print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", code], input=content, capture_output=True, check=True)
+    return json.loads(done.stdout), set(done.stderr.decode().split())
+
+
+@pytest.mark.parametrize(("form", "needed"), [("csv", set()), ("zip", set()), ("gz", {"xopen"})])
+def test_inspect_imports_only_what_its_input_needs(form, needed):
+    heavy = {
+        "chardet", "distributed", "fastexcel", "jinja2", "joblib", "llvmlite", "matplotlib", "narwhals", "numba",
+        "pandas", "pooch", "psutil", "pyarrow", "scipy", "sklearn", "xopen",
+    }  # fmt: skip
+    found, imported = inspect_in_a_new_process(FORMS[form])
+    assert (found["rows"], imported & heavy) == (6, needed)
 
 
 def test_the_files_of_a_zip_are_groups(save):

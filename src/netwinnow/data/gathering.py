@@ -30,7 +30,7 @@ _NOT_IN_NUMPY = frozenset({pl.Decimal, pl.Int128, pl.UInt128, pl.Null, pl.Float1
 _MOST_ROOM = 1 << 25  # rows that are made room for on a guess
 _ALWAYS_FITS = 1 << 22  # cells
 # Beside the columns: batches on their way, and for each row the label's codes and one unpacked column.
-_WORKING_BYTES, _WORKING_BYTES_PER_ROW = 128 << 20, 32
+_WORKING_BYTES, _WORKING_BYTES_PER_ROW = 64 << 20, 32
 _REMEDY = "Give fewer files or a sample of the rows, or rank and select on Parquet files with --cluster"
 
 
@@ -45,11 +45,13 @@ def gather(source: Source, skip: Callable[[str], bool] = lambda _: False) -> Raw
     """Read files, folders or a frame. Columns are matched by name, and the cells of `skip` ones are not kept."""
     table, skip = RawTable(), cache(skip)
     for member in _members(source, table):
-        start, names = table.rows, set[str]()
+        start, names, checked = table.rows, set[str](), 0
         with blaming(member.name):
             for batch in _one_ahead(member.batches):
                 names.update(_add(table, batch, start, skip))
-                _check_rest_fits(table, (table.rows - start) * ((1 + member.to_come) / batch.share - 1))
+                if (rows := table.rows - start) > 1.5 * checked:  # the guess gets better as rows come
+                    _check_rest_fits(table, rows * ((1 + member.to_come) / batch.share - 1))
+                    checked = rows
                 for note in batch.notes:
                     table.note(f"{member.name}: {note}")
                 progress.advance("Reading rows", table.rows)

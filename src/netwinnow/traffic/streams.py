@@ -11,8 +11,6 @@ from queue import Empty, Queue
 from threading import Event, Thread
 from typing import Any, TypeVar
 
-from xopen import xopen
-
 from netwinnow.data.readers.formats import STANDARD_INPUT
 from netwinnow.errors import InputError
 from netwinnow.files import PathLike
@@ -76,6 +74,8 @@ class Stream:
                 return
 
     def _read(self, path: PathLike, is_input: bool) -> Generator[bytes]:
+        from xopen import xopen  # commands that read only tables come past this module too
+
         pieces: list[bytes] = []
         # By its descriptor, since a name may promise a compression that the file does not have.
         descriptor = 0 if is_input else os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))

@@ -30,9 +30,9 @@ def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
     separator, ends, rows = _split_head(head)
     header = find_header(rows)
     sample = [row for row in rows[header.start :] if len(row) > 1]
-    given = header.names + [""] * (usual_width(sample)[0] - len(header.names)) * all(
-        not row[-1] for row in sample
-    )
+    given = header.names
+    if not any(row[-1] for row in sample):  # a separator at the end of each row, but not of the header
+        given = given + [""] * (usual_width(sample)[0] - len(given))
     names, skipped = column_names(given), ends[header.start - 1] if header.start else 0
     notes = list(header.notes)
     decimal_comma = has_decimal_commas(sample)
@@ -45,7 +45,7 @@ def read_delimited(blocks: Iterator[bytes]) -> Iterator[Batch]:
 
     named = [place for place, name in enumerate(names, start=1) if not name.startswith(UNNAMED)]
     dialect = Dialect(separator, partial(_split, separator, notes), quote='"')
-    schema = _guess_types(names, [] if decimal_comma else sample)
+    schema = _guess_types(names, [] if decimal_comma else [row for row in sample if row != header.names])
     parser = RowParser(schema, dialect, skipped + 1, max(named, default=None), clean)
     rest = chain(first.split(b"\n", skipped)[skipped:] or [b""], blocks)
     at_once = min(1 + len(names) // 128, 4)  # each block has a cost for each column
@@ -117,9 +117,11 @@ def _guess_types(names: list[str], sample: list[list[str]]) -> Types:
     """A guess that only saves time: a block that does not fit is read again as text."""
     schema: Types = dict.fromkeys(names, pl.String)
     for name, column in zip(names, zip(*sample, strict=False), strict=False):
-        for kind, parse in ((pl.Float64, float), (pl.Int64, int)):
-            with suppress(ValueError):
-                for cell in filter(None, set(column) - {name}):
-                    parse(cell)
-                schema[name] = kind
+        for kind, parse in ((pl.Int64, int), (pl.Float64, float)):
+            try:
+                list(map(parse, filter(None, column)))
+            except ValueError:
+                continue
+            schema[name] = kind
+            break
     return schema

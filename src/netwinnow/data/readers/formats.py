@@ -16,7 +16,6 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 import polars as pl
-from xopen import xopen
 
 from netwinnow.data.limits import check_expansion
 from netwinnow.data.readers import arff, excel, frames, json_lines, suricata, text, zeek
@@ -27,13 +26,14 @@ from netwinnow.errors import InputError
 STANDARD_INPUT = "-"
 
 _ZIP, _PARQUET = (b"PK\3\4", b"PK\5\6"), b"PAR1"
+_COMPRESSED = rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd"  # gzip, bzip2, xz, Zstandard
 _NOT_TABLES = {
     rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d|\n\r\r\n....(\x4d\x3c|\x1a\x2b)": (
         "a packet capture. Make a table of it with `netwinnow flows`"
     ),
     rb"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as .xlsx or CSV",
     rb".{257}ustar|7z\xbc\xaf|Rar!": "a tar, 7z or rar archive. Unpack it first",
-    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ": "compressed twice. Unpack it first",
+    _COMPRESSED: "compressed twice. Unpack it first",
     rb"%PDF-": "a PDF document, not a table",
     rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table. Did a download fail?",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
@@ -61,9 +61,8 @@ class Member:
 
 def is_data_file(path: PurePath) -> bool:
     """Whether a file in a folder or a zip, by its path within, is worth reading."""
-    return not any(part.startswith((".", "_", "~$")) for part in path.parts) and not _PAPERWORK.fullmatch(
-        path.name
-    )
+    is_hidden = any(part.startswith((".", "_", "~$")) for part in path.parts)
+    return not is_hidden and not _PAPERWORK.fullmatch(path.name)
 
 
 def is_parquet(name: str) -> bool:
@@ -138,7 +137,7 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
     def chunks() -> Iterator[bytes]:
         nonlocal read
         expanded = 0
-        with xopen(packed, "rb", threads=0) as stream:
+        with _decompressed(packed) as stream:
             while chunk := _unpack(stream):
                 expanded += len(chunk)
                 check_expansion(expanded, file.tell())
@@ -155,6 +154,16 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
 
     member = Member(name, batches())
     return member
+
+
+def _decompressed(packed: IO[bytes]) -> IO[bytes]:
+    magic = packed.read(6)
+    packed.seek(0)
+    if not re.match(_COMPRESSED, magic):
+        return packed
+    from xopen import xopen
+
+    return xopen(packed, "rb", threads=0)
 
 
 def _unpack(stream: IO[bytes]) -> bytes:
@@ -192,9 +201,8 @@ def _text_batches(blocks: Iterator[bytes]) -> Iterator[Batch]:
         return zeek.read_zeek_text(blocks)
     if re.match(rb"\[\s*[{\]]", start):
         return _json_batches(json_lines.array_blocks(b"".join(blocks)))
-    if re.match(
-        rb'((#|//|```).*\s+){0,5}\{\s*["}]', start
-    ):  # JSON has no comments, and its reader will say so
+    # JSON has no comments, and its reader will say so.
+    if re.match(rb'((#|//|```).*\s+){0,5}\{\s*["}]', start):
         return _json_batches(json_lines.record_blocks(blocks))
     return read_delimited(blocks)
 

@@ -1,6 +1,6 @@
 """Undoing, in a frame of text, what spreadsheets and joined files do to a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import polars as pl
@@ -10,9 +10,11 @@ from netwinnow.data.names import fold
 from netwinnow.errors import InputError
 
 
-def has_decimal_commas(sample: Iterable[Sequence[str]]) -> bool:
-    words = set(chain.from_iterable(sample))
-    return cells.comma_meanings(words) == {"decimal"} and not any(map(cells.has_decimal_point, words))
+def has_decimal_commas(sample: Sequence[Sequence[str]]) -> bool:
+    with_commas = {word for row in sample if "," in "".join(row) for word in row}
+    return cells.comma_meanings(with_commas) == {"decimal"} and not any(
+        map(cells.has_decimal_point, set(chain.from_iterable(sample)))
+    )
 
 
 def with_decimal_points(column: pl.Series) -> pl.Series:

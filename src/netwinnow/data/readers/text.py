@@ -1,26 +1,19 @@
 """From bytes in any encoding to blocks of whole lines in UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from netwinnow.data.limits import MAX_LINE_BYTES
 from netwinnow.errors import InputError
 
 CHUNK_BYTES = MAX_LINE_BYTES  # so a line that is too long always crosses the end of a chunk
 
-_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "cp949",
-    "gb18030",
-]
+_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"
+)  # fmt: skip
+_NOT_ASCII = re.compile(rb"[\x80-\xff][^\r\n,;\t|]*.?", re.DOTALL)  # to the end of its cell
 
 
 def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -44,24 +37,24 @@ def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
         # ASCII is the same in every narrow encoding, so it says nothing about the rest of the file.
         if chunk.isascii() and b"\0" not in chunk[:4]:
             yield chunk
-        elif (encoding := _encoding(chunk)) == "utf_8":
+        elif (encoding := _encoding(chunk)).startswith("utf-8"):
             yield from chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks)
         else:
-            for text in codecs.iterdecode(chain([chunk], chunks), encoding):
-                yield text.removeprefix("\ufeff").encode()
+            yield from map(str.encode, codecs.iterdecode(chain([chunk], chunks), encoding))
 
 
 def _encoding(chunk: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from chardet import detect  # most tables are ASCII
 
-    end = len(chunk)
-    while len(chunk) == CHUNK_BYTES and end > 4 and chunk[end - 1] >= ord("0"):  # not inside a character
-        end -= 4
-    matches = from_bytes(chunk[:end], cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    if not matches:
+    # It expects prose, and numbers or repeated words would drown the few cells that tell. UTF-16 has zero bytes.
+    cells = (re.sub(rb"[\r\n,;\t]", b"\n", cell[0]) for cell in islice(_NOT_ASCII.finditer(chunk), 2000))
+    text = chunk if b"\0" in chunk else b"".join(dict.fromkeys(cells))
+    found = detect(
+        text, max_bytes=len(text), compat_names=False, include_encodings=_ENCODINGS, no_match_encoding=None
+    )
+    if not found["encoding"]:
         raise InputError("it is binary, or text in an unknown encoding. Save the table as CSV in UTF-8")
-    # The library ranks by likeness to prose, which a table has none of. Bytes are never UTF-8 by chance.
-    return max(matches, key=lambda match: match.encoding == "utf_8").encoding
+    return found["encoding"]
 
 
 def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
