@@ -1,18 +1,22 @@
 """Threads for kernels that release the GIL."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
+from threading import Event
 from typing import TypeVar
 
+
+from netwinnow import progress
 from netwinnow.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_PATIENCE = 0.1  # seconds; a wait without a timeout misses Ctrl-C once Polars has set its signal handler
 _shares_the_cores = ContextVar("shares_the_cores", default=False)
 
 
@@ -51,15 +55,44 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
     threads = min(thread_count(n_jobs), len(items))
     if threads <= 1:
         return [function(item) for item in items]
+    with _submitted(function, items, threads) as tasks:
+        while (state := wait(tasks, _PATIENCE, FIRST_EXCEPTION)).not_done:
+            if any(task.exception() for task in state.done):
+                break
+        return [task.result() for task in tasks]
+
+
+class _Abandoned(BaseException):
+    """Unwinds work whose result nobody is waiting for."""
+
+
+def as_finished(function: Callable[[T], R], items: Sequence[T], threads: int) -> Generator[R, None, None]:
+    """`function` of each item, never on the caller's thread. Closing it stops each at its next progress."""
+    abandoned = Event()
+
+    def check(*_: object) -> None:
+        if abandoned.is_set():
+            raise _Abandoned
+
+    def work(item: T) -> R:
+        with progress.listening(check):
+            return function(item)
+
+    with _submitted(work, items, threads) as waiting:
+        try:
+            while waiting:
+                for task in wait(waiting[:threads], _PATIENCE, FIRST_COMPLETED).done:  # they start in order
+                    waiting.remove(task)
+                    yield task.result()
+        finally:
+            abandoned.set()
+
+
+@contextmanager
+def _submitted(function: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[list[Future[R]]]:
     pool = ThreadPoolExecutor(threads)
     try:
-        tasks = [pool.submit(copy_context().run, function, item) for item in items]
-        # A wait without a timeout misses Ctrl-C once Polars has set its signal handler.
-        while (state := wait(tasks, 0.1, FIRST_EXCEPTION)).not_done and not any(
-            t.exception() for t in state.done
-        ):
-            pass
-        return [task.result() for task in tasks]
+        yield [pool.submit(copy_context().run, function, item) for item in items]
     finally:
         pool.shutdown(cancel_futures=True)
 

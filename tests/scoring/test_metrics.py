@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as peer
 
-from netwinnow.scoring.curves import trace_curves
+from netwinnow.scoring.curves import roc_area
 from netwinnow.scoring.metrics import Metric, Metrics, confusion_matrix
 
 
@@ -18,7 +18,9 @@ def test_metrics_and_roc_area_equal_scikit_learns():
         peer.precision_recall_fscore_support(truth, predicted, average="binary")[:3]
     )
     assert ours.false_alarm_rate == pytest.approx(predicted[truth == 0].mean())
-    assert trace_curves(truth == 1, scores).roc_auc == pytest.approx(peer.roc_auc_score(truth, scores))
+    assert roc_area(scores[truth == 1], np.sort(scores[truth != 1])) == pytest.approx(
+        peer.roc_auc_score(truth, scores)
+    )
 
 
 def test_rare_classes_count_and_stray_rows_do_not():

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netwinnow.arrays import Array, Floats, Ints
+from netwinnow.arrays import Array, Floats, Ints, UInt16s, UInt32s
 from netwinnow.binning.contingency import (
     Association,
     SparseTable,
@@ -16,10 +16,12 @@ from netwinnow.binning.contingency import (
     measure_sparse,
     measure_tables,
 )
+from netwinnow.binning.distinct import Distinct, count_classes, map_blocks, spread
 from netwinnow.binning.fine import MISSING
-from netwinnow.binning.mdl import count_values
+from netwinnow.binning.mdl import cut_places, n_log_n_table
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
+from netwinnow.jit import kernel
 from netwinnow.threads import spans, thread_map
 
 MAX_CELLS = 1 << 22  # in the tables that one thread holds at a time
@@ -81,28 +83,17 @@ class Discrete(Countable):
 
     @classmethod
     def of(cls, table: Table, labels: Labels, n_jobs: int | None = None) -> "Discrete":
-        n_features, n_classes = len(table.schema), len(labels.names)
-        codes = np.empty((n_features + 1, len(table)), np.uint8)
-        too_wide: dict[int, Array] = {}
+        n_classes = len(labels.names)
+        known = [0 if feature.categories is None else len(feature.categories) + 1 for feature in table.schema]
+        n_bins = np.array([*known, n_classes + 1])
 
-        def bin_column(column: int) -> int:
-            if column == n_features:
-                bins, n_bins = labels.codes + 1, n_classes + 1
-            elif (categories := table.schema[column].categories) is not None:
-                bins, n_bins = table.stored(column) + 1, len(categories) + 1
-            else:
-                bins, n_bins = _mdl_bins(table.values(column), labels)
-            if n_bins > 256:
-                too_wide[column] = bins
-            else:
-                codes[column] = bins
-            return n_bins
+        def bin_block(columns: range, distinct: Distinct) -> Array:
+            own, bins = n_bins[columns.start : columns.stop], np.empty_like(distinct.group_of_row)
+            _mdl_bins(distinct, own, labels.codes, n_classes, n_log_n_table(), bins)
+            return bins.astype(np.min_scalar_type(own.max() - 1))
 
-        n_bins = thread_map(bin_column, range(len(codes)), n_jobs if codes.size > _WORTH_A_THREAD else 1)
-        widened = codes.astype(np.min_scalar_type(max(n_bins) - 1), copy=False)
-        for column, bins in too_wide.items():
-            widened[column] = bins
-        return cls(widened, np.array(n_bins), n_jobs)
+        classes = (labels.codes + 1).astype(np.min_scalar_type(n_classes))
+        return cls(np.vstack([*map_blocks(bin_block, table, n_jobs), classes]), n_bins, n_jobs)
 
     @property
     def n_rows(self) -> int:
@@ -115,9 +106,22 @@ class Discrete(Countable):
         return count_sparse(*self.codes[pair])
 
 
-def _mdl_bins(values: Floats, labels: Labels) -> tuple[Array, int]:
-    counted, place_of_row = count_values(values, labels.codes, len(labels.names))
-    places = counted.places()
-    bins = np.arange(1, len(places) + 2, dtype=np.min_scalar_type(len(places) + 1))
-    bin_of_place = np.repeat(bins, np.diff(places, prepend=0, append=len(counted.values)))
-    return np.append(bin_of_place, bins.dtype.type(MISSING)).take(place_of_row), len(bins) + 1
+@kernel
+def _mdl_bins(
+    distinct: Distinct, n_bins: Ints, labels: UInt16s, n_classes: int, n_log_n: Floats, bins: UInt32s
+) -> None:
+    """Cut the columns whose `n_bins` is 0, and fill that in. The others hold categories, a bin each."""
+    bin_of_place, bin_of_group = np.empty((2, distinct.values.shape[1] + 1), np.uint32)
+    for column in range(len(bins)):
+        n_known = distinct.n_known[column]
+        if n_bins[column]:
+            for place in range(n_known):
+                bin_of_place[place] = distinct.values[column, place] + 1
+        else:
+            places = cut_places(count_classes(distinct, column, labels, n_classes)[:-1], True, n_log_n)
+            n_bins[column], below = len(places) + 2, 0
+            for place in range(n_known):
+                below += below < len(places) and places[below] == place
+                bin_of_place[place] = below + 1
+        bin_of_place[n_known] = MISSING
+        spread(distinct, column, bin_of_place, bin_of_group, bins[column])

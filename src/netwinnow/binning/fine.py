@@ -1,19 +1,20 @@
 """Label-free bins, fine enough for trees: one byte for each value."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Array, Bools, Floats, Int32s, UInt8s, UInt32s
-from netwinnow.data.hashing import group_keys
+from netwinnow.arrays import Bools, Floats, Int32s, Ints, UInt8s, UInt32s
+from netwinnow.binning.distinct import Distinct, map_blocks, spread
 from netwinnow.data.table import Schema, Table
-from netwinnow.jit import kernel, lean_kernel
-from netwinnow.threads import thread_map
+from netwinnow.jit import inline_kernel, kernel, lean_kernel
 
 MISSING = 0
 MAX_BINS = 255  # beside the one for gaps
 _SHARE_FOR_GAPS = 0.15
+_LARGEST = float(np.finfo(float).max)
 
 
 class Binned(NamedTuple):
@@ -55,49 +56,87 @@ class Bins:
 def fit_bins(table: Table, n_jobs: int | None = None) -> tuple[Bins, Binned]:
     """Learn bins from a table, and bin it. A numeric column gets a bin for each value where they fit."""
     codes = np.empty((len(table.schema), len(table)), np.uint8)
+    n_categories = np.array([-1 if f.categories is None else len(f.categories) for f in table.schema])
 
-    def bin_column(column: int) -> Floats:
-        values = table.values(column)
-        groups = group_keys(values.view(np.uint64))
-        distinct = values[groups.first_row]
-        if (categories := table.schema[column].categories) is not None:
-            cuts: Floats = np.arange(0.5, min(len(categories), MAX_BINS) - 1, dtype=float)
-        else:
-            cuts = _numeric_cuts(distinct, groups.sizes)
-        bin_of_group = np.empty(len(distinct), np.uint8)
-        assign_bins(distinct, cuts, bin_of_group)
-        _spread(bin_of_group, groups.of_row, codes[column])
-        return cuts
+    def bin_block(columns: range, distinct: Distinct) -> list[Floats]:
+        own, cuts = slice(columns.start, columns.stop), np.empty((len(columns), MAX_BINS))
+        n_cuts = _bin_columns(distinct, n_categories[own], cuts, codes[own])
+        return [room[:length] for room, length in zip(cuts, n_cuts.tolist(), strict=True)]
 
-    bins = Bins(tuple(thread_map(bin_column, range(len(codes)), n_jobs if codes.size > 200_000 else 1)))
+    bins = Bins(tuple(chain.from_iterable(map_blocks(bin_block, table, n_jobs))))
     return bins, bins.as_binned(codes, table.schema)
 
 
-def _numeric_cuts(distinct: Floats, counts: Int32s) -> Floats:
-    known = np.flatnonzero(~np.isnan(distinct))
-    order = known[np.argsort(distinct[known])]
-    values = distinct[order]
-    cuts = midpoints(values[:-1], values[1:])
-    return cuts if len(cuts) < MAX_BINS else cuts[_worthiest_cuts(np.nan_to_num(values), counts[order])]
+@lean_kernel
+def midpoint(lower: float, upper: float) -> float:
+    """A cut that parts the two, even neighbouring floats or infinities: `lower <= cut < upper`."""
+    middle = _finite(lower) / 2 + _finite(upper) / 2
+    return middle if lower <= middle < upper else lower
 
 
-def midpoints(lower: Floats, upper: Floats) -> Floats:
-    """Cuts that part each pair, even of neighbouring floats or infinities: `lower <= cut < upper`."""
-    middle = np.nan_to_num(lower) / 2 + np.nan_to_num(upper) / 2
-    return np.where((lower <= middle) & (middle < upper), middle, lower)
+@inline_kernel
+def _finite(value: float) -> float:
+    return min(max(value, -_LARGEST), _LARGEST)
 
 
-def _worthiest_cuts(values: Floats, counts: Int32s) -> Array:
+@kernel
+def _bin_columns(distinct: Distinct, n_categories: Ints, cuts: Floats, codes: UInt8s) -> Ints:
+    """Fill in `cuts[column]` and `codes[column]`, and return the number of cuts."""
+    width = distinct.values.shape[1]
+    n_cuts, worth = np.zeros(len(cuts), np.int64), np.empty((2, width))
+    bin_of_place, bin_of_group = np.empty(width + 1, np.uint8), np.empty(width, np.uint8)
+    for column in range(len(cuts)):
+        values, own = distinct.values[column, : distinct.n_known[column]], cuts[column]
+        if n_categories[column] < 0:
+            n_cuts[column] = _numeric_cuts(values, distinct.sizes[column], worth[0], worth[1], own)
+        for code in range(min(n_categories[column], MAX_BINS) - 1):
+            own[code], n_cuts[column] = code + 0.5, code + 1
+        below = 0
+        for place in range(len(values)):
+            while below < n_cuts[column] and own[below] < values[place]:
+                below += 1
+            bin_of_place[place] = below + 1
+        bin_of_place[len(values)] = MISSING
+        spread(distinct, column, bin_of_place, bin_of_group, codes[column])
+    return n_cuts
+
+
+@inline_kernel
+def _numeric_cuts(values: Floats, sizes: Int32s, worth: Floats, gaps: Floats, cuts: Floats) -> int:
+    """Cut wherever the summed worth of the places between the values passes a half."""
+    n_places = max(len(values) - 1, 0)
+    worth[:n_places] = 1.0
+    if n_places >= MAX_BINS:
+        _weigh_places(values, sizes, worth[:n_places], gaps)
+    n_cuts, total = 0, 0.0
+    for place in range(n_places):
+        total += worth[place]
+        if total + 0.5 >= n_cuts + 1:
+            cuts[n_cuts] = midpoint(values[place], values[place + 1])
+            n_cuts += 1
+    return n_cuts
+
+
+@inline_kernel
+def _weigh_places(values: Floats, sizes: Int32s, worth: Floats, gaps: Floats) -> None:
     """Space cuts by the root of the counts, so that a heavy tail keeps its detail beside a common value.
 
     A share goes to wide gaps on a log scale, as a rare class often lies apart and would else share a bin.
     """
-    roots = np.sqrt(counts)
-    mass, gaps = roots[:-1] + roots[1:], np.minimum(np.diff(np.arcsinh(values)), 1.0)
-    worth = (1 - _SHARE_FOR_GAPS) * mass / mass.sum() + _SHARE_FOR_GAPS * gaps / (gaps.sum() or 1.0)
+    all_mass, all_gaps, level = 0.0, 0.0, np.arcsinh(_finite(values[0]))
+    for place in range(len(worth)):
+        below, level = level, np.arcsinh(_finite(values[place + 1]))
+        worth[place], gaps[place] = np.sqrt(sizes[place]) + np.sqrt(sizes[place + 1]), min(level - below, 1.0)
+        all_mass, all_gaps = all_mass + worth[place], all_gaps + gaps[place]
+    total, per_gap = 0.0, _SHARE_FOR_GAPS / all_gaps if all_gaps else 0.0
+    for place in range(len(worth)):
+        worth[place] = (1 - _SHARE_FOR_GAPS) / all_mass * worth[place] + per_gap * gaps[place]
+        total += worth[place]
     for _ in range(8):  # no place needs more than one cut, so pass its surplus on
-        worth = np.minimum(worth * ((MAX_BINS - 1) / worth.sum()), 1.0)
-    return np.flatnonzero(np.diff(np.floor(np.cumsum(worth) + 0.5), prepend=0))
+        scale, total = (MAX_BINS - 1) / total, 0.0
+        for place in range(len(worth)):
+            worth[place] = min(worth[place] * scale, 1.0)
+            total += worth[place]
 
 
 @kernel
@@ -116,9 +155,3 @@ def assign_bins(values: Floats, cuts: Floats, bins: UInt8s | UInt32s) -> None:
             width -= step
         for i in range(len(block)):
             written[i] = MISSING if np.isnan(block[i]) else below[i] + np.uint64(1)
-
-
-@lean_kernel
-def _spread(bin_of_group: UInt8s, group_of_row: Array, bins: UInt8s) -> None:
-    for row in range(len(bins)):
-        bins[row] = bin_of_group[group_of_row[row]]

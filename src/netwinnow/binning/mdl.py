@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, Ints, UInt16s, UInt32s
-from netwinnow.binning.fine import midpoints
-from netwinnow.data.hashing import group_keys
-from netwinnow.jit import inline_kernel, kernel, lean_kernel
+from netwinnow.arrays import Floats, Int32s, Ints, UInt16s
+from netwinnow.binning.distinct import Distinct, count_classes
+from netwinnow.binning.fine import midpoint
+from netwinnow.jit import inline_kernel, kernel
 
 _TIE = 1e-12  # bits a row; what rounding can make of equal entropies
 
@@ -24,30 +24,26 @@ class ValueCounts(NamedTuple):
     counts: Int32s
     gaps: Int32s
 
+    @classmethod
+    def of(cls, distinct: Distinct, column: int, labels: UInt16s, n_classes: int) -> "ValueCounts":
+        counts = count_classes(distinct, column, labels, n_classes)
+        return cls(distinct.values[column, : len(counts) - 1], counts[:-1], counts[-1])
+
     def places(self, better_encoding: bool = True) -> Ints:
         return cut_places(self.counts, better_encoding, n_log_n_table())
 
     def cuts_at(self, places: Ints) -> Floats:
-        return midpoints(self.values[places - 1], self.values[places])
+        return np.array([midpoint(*self.values[place - 1 : place + 1]) for place in places], float)
 
 
 def mdl_cuts(values: Floats, labels: UInt16s, n_classes: int, better_encoding: bool = True) -> Floats:
     """The rising cuts of one column. Weka's evaluators use the better encoding; its classifiers do not."""
-    counted, _ = count_values(values, labels, n_classes)
+    counted = count_values(values, labels, n_classes)
     return counted.cuts_at(counted.places(better_encoding))
 
 
-def count_values(values: Floats, labels: UInt16s, n_classes: int) -> tuple[ValueCounts, UInt32s]:
-    """The counts, and each row's place among the distinct values. Gaps stand one past the last."""
-    groups = group_keys((values + 0.0).view(np.uint64))  # adding zero makes both zeros one value
-    distinct = values.take(groups.first_row)
-    order = np.argsort(distinct)
-    n_known = len(distinct) - np.count_nonzero(np.isnan(distinct))
-    place_of_group = np.empty(len(order), np.uint32)
-    place_of_group[order] = np.minimum(np.arange(len(order)), n_known)
-    counts = np.zeros((n_known + 1, n_classes), np.int32)
-    _place_and_count(groups.of_row, place_of_group, labels, counts)
-    return ValueCounts(distinct.take(order[:n_known]), counts[:-1], counts[-1]), groups.of_row
+def count_values(values: Floats, labels: UInt16s, n_classes: int) -> ValueCounts:
+    return ValueCounts.of(Distinct.of(values[None].copy()), 0, labels, n_classes)
 
 
 @cache
@@ -121,10 +117,3 @@ def _describe(below: Int32s, start: int, stop: int, n_log_n: Floats) -> tuple[in
 @inline_kernel
 def _n_log_n(count: int, table: Floats) -> float:
     return table[np.uint64(count)] if count < len(table) else count * np.log2(count)
-
-
-@lean_kernel
-def _place_and_count(of_row: UInt32s, place_of_group: UInt32s, labels: UInt16s, counts: Int32s) -> None:
-    for row in range(len(of_row)):
-        of_row[row] = place = place_of_group[of_row[row]]
-        counts[place, labels[row]] += 1

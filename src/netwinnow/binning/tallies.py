@@ -57,7 +57,7 @@ class NumberTally:
 
     @classmethod
     def of(cls, values: Floats, labels: Labels, limit: int) -> "NumberTally":
-        counted, _ = count_values(values, labels.codes, len(labels.names))
+        counted = count_values(values, labels.codes, len(labels.names))
         return cls(_keys(counted.values), counted.counts, counted.gaps, limit)._compacted()
 
     def merge(self, other: "NumberTally") -> "NumberTally":
@@ -98,7 +98,7 @@ class WordTally:
 
     @classmethod
     def of(cls, feature: Feature, categories: Sequence[str], codes: Array, labels: Labels) -> "WordTally":
-        counted, _ = count_values(
+        counted = count_values(
             np.where(codes < 0, np.nan, codes.astype(float)), labels.codes, len(labels.names)
         )
         present, first_rows = np.unique(codes[codes >= 0], return_index=True)

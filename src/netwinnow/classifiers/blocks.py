@@ -21,11 +21,3 @@ def in_blocks(
 
     thread_map(fill, range(0, len(table), rows), n_jobs)
     return probabilities
-
-
-def as_matrix(table: Table) -> Floats:
-    """A block as `values[column, row]`. A categorical gap is -1, as it is stored."""
-    values = np.empty((len(table.schema), len(table)))
-    for column in range(len(values)):
-        values[column] = table.stored(column)
-    return values

@@ -5,17 +5,18 @@ a likelihood is the mass within half a precision. The table makes a kernel estim
 It is exact for a narrow curve, and otherwise is interpolated between 16 or more points to a deviation.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
-from netwinnow.arrays import Array, Floats, Ints
+from netwinnow.arrays import Array, Floats, Int32s, Ints, UInt16s
+from netwinnow.binning.distinct import Distinct, count_classes
 from netwinnow.binning.mdl import ValueCounts
 from netwinnow.classifiers.base import bounded, marks_spans, require, within
-from netwinnow.jit import lean_kernel
+from netwinnow.jit import inline_kernel, kernel, lean_kernel
 
 _FLOOR = 1e-75  # no single feature rules a class out
 _REACH = 19  # deviations; beyond them the mass is below the floor
@@ -24,37 +25,13 @@ _NARROWEST = 1 / 6  # a deviation, in precisions
 _LARGEST = 1e300
 
 
-class _Curve(NamedTuple):
-    """Log masses at `first`, `first + stride` and so on, in precisions."""
+class _Curves(NamedTuple):
+    """Each has `length` log masses, at `first`, `first + stride` and so on, in precisions."""
 
-    first: float
-    stride: float
+    firsts: Floats
+    strides: Floats
+    lengths: Ints
     logs: Floats
-
-
-class Density(NamedTuple):
-    """One feature's curves. `ends` are its lowest and highest finite values, which stand in for infinities."""
-
-    column: int
-    precision: float
-    ends: tuple[float, float]
-    curves: list[_Curve]
-
-    @classmethod
-    def fit(cls, column: int, counted: ValueCounts, kernel: bool) -> "Density | None":
-        """None if the feature has fewer than two finite values."""
-        finite = counted.values[np.abs(counted.values) < _LARGEST]
-        if len(finite) < 2:
-            return None
-        precision = max((finite[-1] - finite[0]) / (len(finite) - 1), 1 / _LARGEST)
-        rounded = np.rint(np.clip(counted.values, finite[0], finite[-1]) / precision)
-        curves = []
-        for counts in counted.counts.T:
-            weights = counts if counts.any() else counted.counts.sum(axis=1)  # all gaps: assume nothing
-            curves.append(
-                (_kernel_curve if kernel else _normal_curve)(rounded[weights > 0], weights[weights > 0])
-            )
-        return cls(column, precision, (finite[0], finite[-1]), curves)
 
 
 class _Grids(NamedTuple):
@@ -74,19 +51,35 @@ class Densities:
     logs: Floats
 
     @classmethod
-    def of(cls, terms: Sequence[Density], n_classes: int) -> "Densities":
-        curves = [curve for term in terms for curve in term.curves]
-        grids = _Grids(
-            np.array([term.precision for term in terms], float),
-            np.array([term.ends for term in terms], float).reshape(-1, 2),
-            np.array([curve.first for curve in curves], float).reshape(-1, n_classes),
-            np.array([curve.stride for curve in curves], float).reshape(-1, n_classes),
-        )
+    def fit(
+        cls, distinct: Distinct, columns: Ints, labels: UInt16s, n_classes: int, by_kernels: bool
+    ) -> "Densities":
+        """Of the given columns of a block, except those with fewer than two finite values."""
+        precisions, ends, means, deviations = _moments(distinct, columns, labels, n_classes)
+        usable = precisions > 0
+        columns, precisions, ends, means = columns[usable], precisions[usable], ends[usable], means[usable]
+        if by_kernels:
+            curves = [
+                _kernel_curve(values, weights)
+                for column, precision, own in zip(columns, precisions, ends, strict=True)
+                for values, weights in _by_class(
+                    ValueCounts.of(distinct, column, labels, n_classes), precision, own
+                )
+            ]
+            nothing = _normal_curves(np.empty(0), np.empty(0))
+            firsts, strides, lengths, logs = map(np.concatenate, zip(nothing, *curves, strict=True))
+        else:
+            firsts, strides, lengths, logs = _normal_curves(means.ravel(), deviations[usable].ravel())
+        grids = _Grids(precisions, ends, firsts.reshape(means.shape), strides.reshape(means.shape))
+        return cls(columns, grids, np.append(0, lengths.cumsum()), np.maximum(logs, np.log(_FLOOR), out=logs))
+
+    @classmethod
+    def join(cls, parts: Sequence["Densities"]) -> "Densities":
         return cls(
-            np.array([term.column for term in terms], np.int64),
-            grids,
-            np.cumsum([0, *(len(curve.logs) for curve in curves)], dtype=np.int64),
-            np.concatenate([np.empty(0), *(curve.logs for curve in curves)]),
+            np.concatenate([part.columns for part in parts]),
+            _Grids(*map(np.concatenate, zip(*(part.grids for part in parts), strict=True))),
+            np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum(),
+            np.concatenate([part.logs for part in parts]),
         )
 
     def add_to(self, totals: Floats, values: Floats) -> None:
@@ -107,36 +100,100 @@ class Densities:
         )
 
 
-def _normal_curve(values: Floats, weights: Array) -> _Curve:
-    mean = np.average(values, weights=weights)
-    deviation = max(np.sqrt(np.average((values - mean) ** 2, weights=weights)), _NARROWEST)
-    stride, offsets = _grid_around(deviation)
-    centre = np.rint(mean)
-    return _Curve(centre + offsets[0], stride, _floored_log(_mass(offsets + (centre - mean), deviation)))
+def _normal_curves(means: Floats, deviations: Floats) -> _Curves:
+    strides = np.maximum(1.0, deviations // _POINTS)
+    halves = (_REACH * deviations / strides).astype(np.int64) + 2
+    firsts, lengths = np.rint(means) - strides * halves.astype(float), 2 * halves + 1
+    curves = _Curves(firsts, strides, lengths, np.empty(lengths.sum()))
+    _fill_log_masses(means, deviations, curves)
+    return curves
 
 
-def _kernel_curve(values: Floats, weights: Array) -> _Curve:
+def _by_class(counted: ValueCounts, precision: float, ends: Floats) -> Iterator[tuple[Floats, Array]]:
+    """Each class's rounded values, and their rows."""
+    rounded = np.rint(np.clip(counted.values, *ends) / precision)
+    for counts in counted.counts.T:
+        weights = counts if counts.any() else counted.counts.sum(axis=1)
+        yield rounded[weights > 0], weights[weights > 0]
+
+
+def _kernel_curve(values: Floats, weights: Array) -> _Curves:
     deviation = max((values[-1] - values[0]) / np.sqrt(weights.sum()), _NARROWEST)
-    stride, offsets = _grid_around(deviation)
+    first, stride, _, logs = _normal_curves(np.zeros(1), np.array([deviation]))
     beyond, below = np.modf((values - values[0]) / stride)  # a value is shared between two grid points
     shares = np.bincount(np.r_[below, below + 1].astype(int), np.r_[weights * (1 - beyond), weights * beyond])
-    mass = np.convolve(shares / weights.sum(), _mass(offsets, deviation))
-    return _Curve(values[0] + offsets[0], stride, _floored_log(mass))
+    mass = np.convolve(shares / weights.sum(), np.exp(logs))
+    return _Curves(values[0] + first, stride, np.array([len(mass)]), np.log(np.maximum(mass, _FLOOR)))
 
 
-def _grid_around(deviation: float) -> tuple[float, Floats]:
-    stride = max(1.0, deviation // _POINTS)
-    half = int(_REACH * deviation / stride) + 2
-    return stride, np.arange(-half, half + 1, dtype=np.float64) * stride
+@kernel
+def _moments(
+    distinct: Distinct, columns: Ints, labels: UInt16s, n_classes: int
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The precisions and the ends, and the rounded values' `means[term, class]` and deviations.
+
+    The precision is 0 without two finite values. A class that has only gaps is taken to be like all rows.
+    """
+    precisions, ends = np.zeros(len(columns)), np.zeros((len(columns), 2))
+    means, deviations = np.zeros((len(columns), n_classes)), np.zeros((len(columns), n_classes))
+    rounded = np.empty(distinct.values.shape[1])
+    for term, column in enumerate(columns):
+        values, n_finite, low, high = distinct.values[column, : distinct.n_known[column]], 0, np.inf, -np.inf
+        for value in values:
+            if abs(value) < _LARGEST:
+                n_finite, low, high = n_finite + 1, min(low, value), value
+        if n_finite < 2:
+            continue
+        precisions[term], ends[term, 0], ends[term, 1] = (
+            max((high - low) / (n_finite - 1), 1 / _LARGEST),
+            low,
+            high,
+        )
+        for place in range(len(values)):
+            rounded[place] = np.rint(min(max(values[place], low), high) / precisions[term])
+        counts = count_classes(distinct, column, labels, n_classes)
+        for label in range(n_classes):
+            mean, deviation = _spread_of(rounded[: len(values)], counts[:, label])
+            if np.isnan(mean):
+                mean, deviation = _spread_of(rounded[: len(values)], distinct.sizes[column])
+            means[term, label], deviations[term, label] = mean, max(deviation, _NARROWEST)
+    return precisions, ends, means, deviations
 
 
-def _mass(offsets: Floats, deviation: float) -> Floats:
-    below = -np.abs(offsets)  # the upper tail would be lost to rounding
-    return ndtr((below + 0.5) / deviation) - ndtr((below - 0.5) / deviation)
+@inline_kernel
+def _spread_of(values: Floats, weights: Int32s) -> tuple[float, float]:
+    rows, total, squares = 0.0, 0.0, 0.0
+    for place in range(len(values)):
+        rows, total = rows + weights[place], total + weights[place] * values[place]
+    for place in range(len(values)):
+        squares += weights[place] * (values[place] - total / rows) ** 2
+    return total / rows, np.sqrt(squares / rows)
 
 
-def _floored_log(mass: Floats) -> Floats:
-    return np.log(np.maximum(mass, _FLOOR))
+@lean_kernel
+def _fill_log_masses(means: Floats, deviations: Floats, curves: _Curves) -> None:
+    """The normal mass within half a precision of each point."""
+    start = 0
+    for curve in range(len(means)):
+        logs, width = curves.logs[start : start + curves.lengths[curve]], 1 / deviations[curve]
+        first, stride = curves.firsts[curve] - means[curve], curves.strides[curve]
+        start += len(logs)
+        if width > 1 / _POINTS:
+            for point in range(len(logs)):
+                away, unit = (
+                    abs(first + point * stride),
+                    width / math.sqrt(2),
+                )  # the far tail keeps its digits
+                logs[point] = np.log((math.erfc((away - 0.5) * unit) - math.erfc((away + 0.5) * unit)) / 2)
+            continue
+        # So thin a slice is the density times a short series, to within a millionth.
+        peak = np.log(width / math.sqrt(2 * math.pi)) - width**2 / 24
+        for point in range(len(logs)):
+            square = ((first + point * stride) * width) ** 2
+            tilt = square * width**2
+            logs[point] = (
+                peak - square / 2 + tilt * ((1 - width**2 / 30) / 24 - tilt * (1 / 2880 - tilt / 181440))
+            )
 
 
 @lean_kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from netwinnow.arrays import Floats, Int32s, UInt16s
 from netwinnow.classifiers.base import Classifier, require, within
-from netwinnow.classifiers.blocks import as_matrix, in_blocks
+from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.kdtree import CATEGORICAL, KDTree, build_tree, check_tree, count_neighbours
 from netwinnow.classifiers.sieve import Sieve
 from netwinnow.data.hashing import group_keys
@@ -30,12 +30,14 @@ class Scales:
     units: Floats
 
     def apply(self, table: Table) -> Floats:
-        """`points[feature, row]`. An infinity counts as the end of the range."""
-        points = as_matrix(table)
+        """`points[feature, row]`. An infinity counts as the end of the range, and a categorical gap is -1."""
+        points = table.matrix()
         for values, feature, low, high, unit in zip(
             points, table.schema, self.lows, self.highs, self.units, strict=True
         ):
-            if feature.categories is None:
+            if feature.categories is not None:
+                values[np.isnan(values)] = -1
+            else:
                 values[values >= _LARGEST], values[values <= -_LARGEST] = high, low
                 with np.errstate(all="ignore"):
                     np.clip((values - low) / unit, -_LARGEST, _LARGEST, out=values)

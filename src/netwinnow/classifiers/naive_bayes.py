@@ -1,15 +1,18 @@
 """Naive Bayes for mixed columns, with John and Langley's (1995) kernel estimates as an option."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy.special import softmax
 
 from netwinnow.arrays import Array, Floats
-from netwinnow.binning.mdl import count_values
+from netwinnow.binning.distinct import Distinct, map_blocks
+from netwinnow.binning.mdl import ValueCounts
 from netwinnow.classifiers.base import Classifier
-from netwinnow.classifiers.blocks import as_matrix, in_blocks
-from netwinnow.classifiers.densities import Densities, Density
+from netwinnow.classifiers.blocks import in_blocks
+from netwinnow.classifiers.densities import Densities
 from netwinnow.classifiers.steps import Steps, Term
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Schema, Table
@@ -29,7 +32,7 @@ class BayesModel:
         return in_blocks(self._predict, table, len(self.counted.base), n_jobs, rows=12_288)
 
     def _predict(self, block: Table) -> Floats:
-        values = as_matrix(block)
+        values = block.matrix()
         totals = self.counted.totals(values)
         self.curves.add_to(totals, values)
         return softmax(totals, axis=0).T
@@ -53,20 +56,37 @@ class NaiveBayes(Classifier[BayesModel]):
 
     def learn(self, table: Table, labels: Labels) -> BayesModel:
         choose("form", self.form, dict.fromkeys(FORMS))
-        n_classes, terms, densities = len(labels.names), [], []
-        for column, feature in enumerate(table.schema):
-            counted, _ = count_values(table.values(column), labels.codes, n_classes)
-            if len(counted.values) < 2:
-                continue
-            if feature.categories is not None:
-                terms.append(Term.of_categories(column, log_shares(counted.counts)))
-            elif self.form == "discretized":
-                places = counted.places(better_encoding=False)
-                counts = np.add.reduceat(counted.counts, np.r_[0, places])
-                terms.append(Term(column, counted.cuts_at(places), log_shares(counts)))
-            elif density := Density.fit(column, counted, kernel=self.form == "kernel"):
-                densities.append(density)
-        return BayesModel(Steps.of(log_shares(labels.counts()), terms), Densities.of(densities, n_classes))
+        terms, densities = zip(
+            *map_blocks(partial(self._learn_block, table, labels), table, self.n_jobs), strict=True
+        )
+        return BayesModel(Steps.of(log_shares(labels.counts()), [*chain(*terms)]), Densities.join(densities))
+
+    def _learn_block(
+        self, table: Table, labels: Labels, columns: range, distinct: Distinct
+    ) -> tuple[list[Term], Densities]:
+        n_classes, terms, curved = len(labels.names), [], []
+        for own, column in enumerate(columns):
+            is_numeric = table.schema[column].categories is None
+            if is_numeric and self.form != "discretized":
+                curved.append(own)
+            elif distinct.n_known[own] > 1:
+                counted = ValueCounts.of(distinct, own, labels.codes, n_classes)
+                terms.append(
+                    _by_bins(column, counted)
+                    if is_numeric
+                    else Term.of_categories(column, log_shares(counted.counts))
+                )
+        densities = Densities.fit(
+            distinct, np.array(curved, np.int64), labels.codes, n_classes, self.form == "kernel"
+        )
+        return terms, replace(densities, columns=densities.columns + columns.start)
+
+
+def _by_bins(column: int, counted: ValueCounts) -> Term:
+    places = counted.places(better_encoding=False)
+    return Term(
+        column, counted.cuts_at(places), log_shares(np.add.reduceat(counted.counts, np.r_[0, places]))
+    )
 
 
 def log_shares(counts: Array) -> Floats:

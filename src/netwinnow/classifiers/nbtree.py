@@ -9,7 +9,7 @@ from scipy.special import softmax
 from netwinnow.arrays import Floats
 from netwinnow.classifiers.base import Classifier, require
 from netwinnow.classifiers.bayes_utility import FOLDS
-from netwinnow.classifiers.blocks import as_matrix, in_blocks
+from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.nbtree_growing import BayesGrower, Limits
 from netwinnow.classifiers.steps import Steps
 from netwinnow.classifiers.training_rows import bin_and_merge
@@ -39,7 +39,7 @@ class BayesTree:
         models, n_classes = self.by_node(), self.splits.tree.counts.shape[1]
 
         def predict(block: Table) -> Floats:
-            leaf_of_row, values = self.splits.leaves(block), as_matrix(block)
+            leaf_of_row, values = self.splits.leaves(block), block.matrix()
             order, totals = np.argsort(leaf_of_row), np.empty((n_classes, len(block)))
             for rows in np.split(order, np.flatnonzero(np.diff(leaf_of_row[order])) + 1):
                 totals[:, rows] = models[leaf_of_row[rows[0]]].totals(values.take(rows, axis=1))

@@ -21,12 +21,8 @@ class Term(NamedTuple):
 
     @classmethod
     def of_categories(cls, column: int, scores: Floats) -> "Term":
-        """From a row of scores for each category. The first step is for the code -1, which scores nothing."""
-        return cls(
-            column,
-            np.arange(-0.5, len(scores) - 1, dtype=float),
-            np.vstack([np.zeros(scores.shape[1]), scores]),
-        )
+        """From a row of scores for each category."""
+        return cls(column, np.arange(0.5, len(scores) - 1, dtype=float), scores)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from scipy.special import entr
 from netwinnow.arrays import Array, Floats
 from netwinnow.binning.mdl import ValueCounts, count_values
 from netwinnow.classifiers.base import Classifier, require
-from netwinnow.classifiers.blocks import as_matrix, in_blocks
+from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.steps import Steps, Term
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Schema, Table
@@ -25,7 +25,7 @@ class VoteModel:
         return in_blocks(self._predict, table, len(self.votes.base), n_jobs, rows=12_288)
 
     def _predict(self, block: Table) -> Floats:
-        votes = self.votes.totals(as_matrix(block))
+        votes = self.votes.totals(block.matrix())
         return (votes / votes.sum(axis=0)).T
 
     def check(self, schema: Schema, n_classes: int) -> None:
@@ -56,7 +56,7 @@ class VFI(Classifier[VoteModel]):
         check_number("bias", self.bias, 0, 1)
         sizes, terms = labels.counts(), []
         for column, feature in enumerate(table.schema):
-            counted, _ = count_values(table.values(column), labels.codes, len(sizes))
+            counted = count_values(table.values(column), labels.codes, len(sizes))
             if feature.categories is not None:
                 terms.append(Term.of_categories(column, self._votes(counted.counts, sizes)))
             elif np.array_equal(counted.values, (0, 1)):

@@ -92,6 +92,13 @@ class Table:
             values[values < 0] = np.nan
         return values
 
+    def matrix(self) -> Floats:
+        """All `values` as `matrix[column, row]`, which is for a block of a table and not for a whole one."""
+        matrix = np.empty((len(self.schema), len(self)))
+        for column, feature in enumerate(self.schema):
+            matrix[column] = self.stored(column) if feature.categories is None else self.values(column)
+        return matrix
+
     def row_hashes(self) -> UInt64s:
         """A 64-bit hash of each row. Hashes of two tables are comparable if they share a schema."""
         hashes = np.zeros(len(self), np.uint64)

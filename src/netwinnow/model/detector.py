@@ -9,7 +9,7 @@ from netwinnow.arrays import Array, Bools, Floats, Ints
 from netwinnow.classifiers.base import Classifier, Model
 from netwinnow.classifiers.tree.predictor import TreeModel
 from netwinnow.data.dataset import Origin
-from netwinnow.data.table import Schema
+from netwinnow.data.table import Schema, Table
 from netwinnow.model.alarm import Alarm
 from netwinnow.model.profile import Profile
 
@@ -29,28 +29,11 @@ class Verdicts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Detector:
-    """Scores frames by column name; other columns are ignored.
-
-    Attributes:
-        spec: The classifier's name and parameters, as the command line writes them.
-        benign: The classes that are not attacks.
-        origin: What made the features that it was trained on.
-        profile: How those features were spread, over the benign rows if there were any.
-        novelty: How unlike benign traffic a row is. With it, the score is five parts the classifier's
-            probability of an attack and one part novelty; without it, that probability alone.
-        alarm: When to alert, where there are benign classes.
-        n_jobs: Threads for scoring.
-    """
+class Judge:
+    """Scores frames by column name; other columns are ignored. `benign` are the classes that are not attacks."""
 
     classifier: Classifier[Model]
-    spec: str
     benign: tuple[str, ...]
-    origin: Origin
-    profile: Profile
-    novelty: TreeModel | None = None
-    alarm: Alarm | None = None
-    n_jobs: int | None = None
 
     @property
     def schema(self) -> Schema:
@@ -66,20 +49,15 @@ class Detector:
 
     def judge(self, X: Any) -> Verdicts:
         table = self.classifier.conform(X)
-        probabilities = self.classifier.predict_proba(table)
+        probabilities = self.classifier.model_.probabilities(table, self.classifier.n_jobs)
         is_attack = ~np.isin(self.classes, self.benign)
         if is_attack.all():
             return Verdicts(
                 probabilities.argmax(axis=1), probabilities.max(axis=1), np.zeros(len(table), bool)
             )
-        scores = np.minimum(probabilities[:, is_attack].sum(axis=1), 1)
-        if self.novelty:
-            scores += _NOVELTY_WEIGHT * self.novelty.probabilities(table, self.n_jobs)[:, 1]
-            scores += _SURPRISE_WEIGHT * self.profile.surprise(table)
-            scores /= 1 + _NOVELTY_WEIGHT + _SURPRISE_WEIGHT
-        if self.alarm and self.alarm.promise:  # the threshold picks the side, and the classifier the class
-            alerts = scores > self.alarm.promise.threshold
-            probabilities = np.where(alerts[:, None] == is_attack, probabilities, -1)
+        scores = self._scores(table, np.minimum(probabilities[:, is_attack].sum(axis=1), 1))
+        if (threshold := self._threshold()) is not None:  # it picks the side, and the classifier the class
+            probabilities = np.where((scores > threshold)[:, None] == is_attack, probabilities, -1)
         codes = probabilities.argmax(axis=1)
         return Verdicts(codes, scores, is_attack[codes])
 
@@ -92,3 +70,42 @@ class Detector:
 
     def predict_proba(self, X: Any) -> Floats:
         return self.classifier.predict_proba(X)
+
+    def _scores(self, table: Table, attack_probabilities: Floats) -> Floats:
+        return attack_probabilities
+
+    def _threshold(self) -> float | None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Detector(Judge):
+    """A `Judge` that can be saved and let loose on new traffic.
+
+    Attributes:
+        spec: The classifier's name and parameters, as the command line writes them.
+        origin: What made the features that it was trained on.
+        profile: How those features were spread, over the benign rows if there were any.
+        novelty: How unlike benign traffic a row is. With it, the score is five parts the classifier's
+            probability of an attack and one part novelty; without it, that probability alone.
+        alarm: When to alert, where there are benign classes.
+    """
+
+    spec: str
+    origin: Origin
+    profile: Profile
+    novelty: TreeModel | None = None
+    alarm: Alarm | None = None
+
+    def _scores(self, table: Table, attack_probabilities: Floats) -> Floats:
+        if not self.novelty:
+            return attack_probabilities
+        scores = (
+            attack_probabilities
+            + _NOVELTY_WEIGHT * self.novelty.probabilities(table, self.classifier.n_jobs)[:, 1]
+        )
+        scores += _SURPRISE_WEIGHT * self.profile.surprise(table)
+        return scores / (1 + _NOVELTY_WEIGHT + _SURPRISE_WEIGHT)
+
+    def _threshold(self) -> float | None:
+        return self.alarm.promise.threshold if self.alarm and self.alarm.promise else None

@@ -118,11 +118,10 @@ def _restore(archive: Archive, path: PathLike, n_jobs: int | None) -> Detector:
     classifier.restore(stored.features, np.array(stored.classes), model)
     return Detector(
         classifier,
-        stored.classifier,
         stored.benign,
+        stored.classifier,
         stored.origin,
         stored.profile,
         stored.novelty,
         stored.alarm,
-        n_jobs,
     )

@@ -25,11 +25,12 @@ class Profile:
         cuts: list[Array] = []
         for column, feature in enumerate(table.schema):
             values = np.sort(sample.values(column))
-            known = values[~np.isnan(values)]
-            if feature.categories is not None or not len(known):
+            n_known = int(values.searchsorted(np.nan))
+            if feature.categories is not None or not n_known:
                 cuts.append(np.arange(_CELLS - 2) + 0.5)
             else:
-                cuts.append(np.unique(known[np.linspace(0, len(known) - 1, _CELLS - 1)[1:].astype(int)]))
+                deciles = values[np.arange(1, _CELLS - 1) * (n_known - 1) // (_CELLS - 2)]
+                cuts.append(np.array(sorted(set(deciles.tolist()))))
         bins = Bins(tuple(cuts))
         return cls(bins, cls(bins, np.empty(0)).count(sample) / len(sample))
 

@@ -1,13 +1,14 @@
 """Whether methods really differ. `scores[block, method]` holds one score for each fold or data set.
 
 All tests are two-sided. Where nothing differs the p value is 1; no function returns NaN or infinity.
+The tests check it against `scipy.stats`, which takes longer to import than a small comparison takes.
 """
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from netwinnow.arrays import Floats
 from netwinnow.errors import InputError
@@ -44,8 +45,14 @@ def friedman_post_hoc(scores: Floats) -> Floats:
 
 def critical_difference(n_blocks: int, n_methods: int, alpha: float = 0.05) -> float:
     """Nemenyi's: two mean ranks differ significantly if they are further apart than this."""
-    reach = stats.studentized_range.ppf(1 - alpha, n_methods, np.inf) / math.sqrt(2)
-    return float(reach * _rank_error(n_blocks, n_methods))
+    lowest, step = np.linspace(-9, 9, 181, retstep=True)
+    density = n_methods * step * np.exp(-(lowest**2) / 2) / math.sqrt(2 * math.pi)
+    low, high = 0.0, 16.0
+    for _ in range(40):  # the quantile of the range of so many normal values
+        reach = (low + high) / 2
+        chance = density @ (special.ndtr(lowest + reach) - special.ndtr(lowest)) ** (n_methods - 1)
+        low, high = (reach, high) if chance < 1 - alpha else (low, reach)
+    return reach / math.sqrt(2) * _rank_error(n_blocks, n_methods)
 
 
 def quade(scores: Floats) -> Omnibus:
@@ -111,12 +118,22 @@ def _check(scores: Floats) -> None:
 
 def _centred_ranks(scores: Floats) -> Floats:
     _check(scores)
-    return stats.rankdata(scores.round(_DECIMALS), axis=1) - (scores.shape[1] + 1) / 2
+    return _around_the_middle(scores)
+
+
+def _around_the_middle(values: Floats) -> Floats:
+    """Ranks along the last axis, less their mean. Ties share their ranks."""
+    rounded = values.round(_DECIMALS)
+    return np.sign(rounded[..., :, None] - rounded[..., None, :]).sum(axis=-1) / 2
 
 
 def _quade_parts(scores: Floats) -> tuple[Floats, float]:
     """Conover's S, and his A - B, which is the spread of each method's S around its own mean."""
-    weighted = _centred_ranks(scores) * stats.rankdata(np.ptp(scores, axis=1).round(_DECIMALS))[:, None]
+    ranks, range_ranks = (
+        _centred_ranks(scores),
+        _around_the_middle(np.ptp(scores, axis=1)) + (len(scores) + 1) / 2,
+    )
+    weighted = ranks * range_ranks[:, None]
     return weighted, float(np.sum((weighted - weighted.mean(axis=0)) ** 2))
 
 

@@ -12,7 +12,7 @@ from netwinnow.selection.budget import Budget
 from netwinnow.selection.constraints import Constraints
 from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.objectives.tree import TreeObjective
-from netwinnow.selection.searches.forward import forward_sizes
+from netwinnow.selection.searches.forward import add_member, forward_sizes, swap_members
 from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_count
 from netwinnow.text import counted
@@ -118,16 +118,38 @@ class AutoSelector(SearchingSelector):
 
 
 def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
+    """Add features until the score has levelled off. Swaps cost the most, so they wait for that."""
     limits = evaluator.constraints
     if limits.max_size == limits.allowed.sum():
         evaluator.evaluate(limits.allowed[None])
-    to_beat, last_gain = -np.inf, 0
+    to_beat, error, last_gain = -np.inf, 0.0, 0
     for size in forward_sizes(evaluator):
         score, subset = evaluator.best_by_size[size]
         if score > to_beat:
-            to_beat, last_gain = score + objective.standard_error(np.flatnonzero(subset)), size
+            error, last_gain = objective.standard_error(np.flatnonzero(subset)), size
+            to_beat = score + error
         if score == 1 or size - last_gain >= _PATIENCE:
-            return
+            break
+    _refine(evaluator, size, error)
+
+
+def _refine(evaluator: Evaluator, longest: int, error: float) -> None:
+    """Swap members at the sizes that may be chosen: from where the trace levels off, down while they keep up."""
+
+    def keeps_up(size: int) -> bool:
+        scores = {own: score for own, (score, _) in evaluator.best_by_size.items() if own <= longest}
+        return scores.get(size, -np.inf) >= max(scores.values()) - error
+
+    size = knee = next(filter(keeps_up, range(longest + 1)))
+    swap_members(evaluator, size)
+    while keeps_up(size) and size - 1 in evaluator.best_by_size:
+        size -= 1
+        swap_members(evaluator, size)
+    for size in range(size, min(knee + 1, longest)):  # what the swaps found may help the next size too
+        before = evaluator.best_by_size[size + 1][0]
+        add_member(evaluator, size)
+        if evaluator.best_by_size[size + 1][0] > before:
+            swap_members(evaluator, size + 1)
 
 
 def _second_subset(first: Evaluator, objective: TreeObjective, taken: Bools) -> Bools:

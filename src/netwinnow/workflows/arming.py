@@ -9,6 +9,7 @@ from netwinnow.arrays import Array, Floats
 from netwinnow.data.dataset import Dataset
 from netwinnow.errors import InputError
 from netwinnow.model.alarm import Alarm, Promise
+from netwinnow.model.detector import Detector
 from netwinnow.model.novelty import learn_novelty
 from netwinnow.scoring.folds import stratified_folds, time_block_folds
 from netwinnow.scoring.thresholds import check_enough_rows, rows_needed
@@ -22,7 +23,7 @@ _INNER_FOLDS = 3
 class Armed(NamedTuple):
     """A detector, and the thresholds that would promise each of several rates."""
 
-    trained: Trained
+    trained: Trained[Detector]
     promises: tuple[Promise, ...] = ()
 
 
@@ -64,16 +65,14 @@ class Armourer:
         armed = replace(trained, detector=replace(trained.detector, alarm=alarm))
         return Armed(armed, tuple(Promise.of(benign, rate) for rate in sorted(rates)))
 
-    def with_novelty(self, rows: Array, features: list[str]) -> Trained:
+    def with_novelty(self, rows: Array, features: list[str]) -> Trained[Detector]:
         trained = train(self.data, rows, features, self.classifier, self.settings)
         benign_rows = np.flatnonzero(~self.data.is_attack[rows])
         if not 0 < len(benign_rows) < len(rows):
             return trained
         table = self.data.table.take(rows).conform(trained.detector.schema)
         novelty = learn_novelty(table, benign_rows, self.settings.seed, self.settings.jobs)
-        return replace(
-            trained, detector=replace(trained.detector, novelty=novelty, n_jobs=self.settings.jobs)
-        )
+        return replace(trained, detector=replace(trained.detector, novelty=novelty))
 
     def _out_of_fold_scores(self, rows: Array, features: list[str]) -> tuple[Floats, Floats]:
         """Of the benign rows and of the attacks. Out-of-bag scores would serve forests alone."""

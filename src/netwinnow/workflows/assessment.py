@@ -12,7 +12,8 @@ from netwinnow.data.dataset import Dataset
 from netwinnow.data.labels import Labels, positive_class
 from netwinnow.data.table import Schema, Table
 from netwinnow.errors import InputError
-from netwinnow.scoring.curves import Curves, trace_curves
+from netwinnow.model.detector import Judge
+from netwinnow.scoring.curves import Curves, roc_area, trace_curves
 from netwinnow.scoring.metrics import Metrics, confusion_matrix
 from netwinnow.workflows.training import Trained
 
@@ -73,7 +74,7 @@ class Trial:
     predict_seconds: float
 
 
-def try_out(trained: Trained, held_out: HeldOut) -> Trial:
+def try_out(trained: Trained[Judge], held_out: HeldOut) -> Trial:
     detector = trained.detector
     started = perf_counter()
     verdicts = detector.judge(held_out.table)
@@ -124,7 +125,7 @@ class Assessment(Metrics):
     predict_seconds: float
 
 
-def assess(trials: Sequence[Trial], benign: Sequence[str]) -> Assessment:
+def assess(trials: Sequence[Trial], benign: Sequence[str], with_curves: bool = True) -> Assessment:
     names = np.unique(np.concatenate([part.names for t in trials for part in (t.truth.labels, t.predicted)]))
     truth = np.concatenate([trial.truth.labels.recode(names).codes for trial in trials])
     predicted = np.concatenate([trial.predicted.recode(names).codes for trial in trials])
@@ -135,20 +136,21 @@ def assess(trials: Sequence[Trial], benign: Sequence[str]) -> Assessment:
         scores = np.where(predicted == positive, scores, 1 - scores)
     is_attack = ~np.isin(names, benign)[truth] if benign else (truth == positive) & (len(names) == 2)
 
-    def measure(rows: Bools | slice) -> tuple[Metrics, Array, Curves | None]:
+    def measure(rows: Bools | slice) -> tuple[Metrics, Array]:
         confusion = confusion_matrix(truth[rows], predicted[rows], len(names))
-        curves = trace_curves(is_attack[rows], scores[rows])
-        return Metrics.of(confusion, positive, curves.roc_auc if curves else None), confusion, curves
+        attacks, others = (np.sort(scores[rows][side[rows]]) for side in (is_attack, ~is_attack))
+        area = roc_area(attacks, others) if len(attacks) and len(others) else None
+        return Metrics.of(confusion, positive, area), confusion
 
-    metrics, confusion, curves = measure(slice(None))
+    metrics, confusion = measure(slice(None))
     unseen = [trial.unseen_categories for trial in trials]
     return Assessment(
         **vars(metrics),
         classes=tuple(names.tolist()),
         confusion=tuple(map(tuple, confusion.tolist())),
-        without_twins=measure(fresh)[0] if fresh.any() else None,
+        without_twins=metrics if fresh.all() else measure(fresh)[0] if fresh.any() else None,
         families=_family_recalls(trials, truth, predicted, names),
-        curves=curves,
+        curves=trace_curves(is_attack, scores) if with_curves else None,
         unseen_categories={name: sum(u.get(name, 0) for u in unseen) for part in unseen for name in part},
         fit_seconds=float(np.mean([trial.fit_seconds for trial in trials])),
         predict_seconds=sum(trial.predict_seconds for trial in trials),

@@ -1,8 +1,6 @@
 """The unit of a comparison's work: one method's selection on one fold, with each classifier trained on it."""
 
-import threading
 from collections.abc import Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
@@ -14,11 +12,11 @@ from netwinnow.arrays import Array, UInt64s
 from netwinnow.data.dataset import Dataset
 from netwinnow.errors import InputError
 from netwinnow.tasks import has_cluster, on_cluster, task_map
-from netwinnow.threads import thread_count
+from netwinnow.threads import as_finished, thread_count
 from netwinnow.workflows.assessment import HeldOut, assess, try_out
 from netwinnow.workflows.protocol import Protocol
 from netwinnow.workflows.settings import Settings
-from netwinnow.workflows.training import baseline_features, fit_selector, train
+from netwinnow.workflows.training import baseline_features, fit_selector, train_judge
 
 BASELINE = "all"
 _VALUES_AT_ONCE = 50_000_000  # rows times features, over the tasks that run side by side; it bounds memory
@@ -94,8 +92,8 @@ def complete(ground: Ground, task: Task, classifiers: Sequence[str], settings: S
         assert held_out is not None
         progress.advance("Classifiers", done_before)
         try:
-            trial = try_out(train(data, rows, list(selection.features), classifier, settings), held_out)
-            judged = assess([trial], data.benign)
+            trial = try_out(train_judge(data, rows, list(selection.features), classifier, settings), held_out)
+            judged = assess([trial], data.benign, with_curves=False)
         except Exception as error:
             done.errors[classifier] = _reason(error)
             continue
@@ -134,10 +132,6 @@ def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
-class _Abandoned(BaseException):
-    """Unwinds a task whose result nobody is waiting for."""
-
-
 def complete_all(
     ground: Ground, tasks: Sequence[Task], classifiers: Sequence[str], settings: Settings
 ) -> Generator[Task, None, None]:
@@ -149,28 +143,9 @@ def complete_all(
         if has_cluster():
             yield from task_map(partial(complete, classifiers=classifiers, settings=settings), ground, tasks)
             return
-    cores, abandoned = thread_count(settings.jobs), threading.Event()
+    cores = thread_count(settings.jobs)
     at_once = max(
         1, min(cores, len(tasks), _VALUES_AT_ONCE // (len(ground.data) * len(ground.data.features)))
     )
     own_settings = replace(settings, jobs=cores // at_once)
-
-    def check(*_: object) -> None:
-        if abandoned.is_set():
-            raise _Abandoned
-
-    def work(task: Task) -> Task:
-        with progress.listening(check):
-            return complete(ground, task, classifiers, own_settings)
-
-    pool = ThreadPoolExecutor(at_once)
-    try:
-        waiting = [pool.submit(work, task) for task in tasks]
-        while waiting:
-            # Tasks start in order. A wait without a timeout misses Ctrl-C once Polars has set its handler.
-            for future in wait(waiting[:at_once], 0.1, FIRST_COMPLETED).done:
-                waiting.remove(future)
-                yield future.result()
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
+    yield from as_finished(lambda task: complete(ground, task, classifiers, own_settings), tasks, at_once)

@@ -4,11 +4,14 @@ import platform
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from importlib.metadata import version
 
 from netwinnow.data.dataset import Dataset, Origin
 from netwinnow.traffic.sensors import limiting_sensor
 from netwinnow.workflows.settings import SelectionSettings
+
+_version = cache(version)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class DataSummary:
 
 def versions() -> dict[str, str]:
     packages = ("netwinnow", "numpy", "numba", "polars", "scikit-learn")
-    return {name: version(name) for name in packages} | {"python": platform.python_version()}
+    return {name: _version(name) for name in packages} | {"python": platform.python_version()}
 
 
 def command_line(

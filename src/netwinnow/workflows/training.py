@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,19 +11,21 @@ from netwinnow.classifiers.discretized import Discretized
 from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.dataset import Dataset
 from netwinnow.errors import SearchInterrupt
-from netwinnow.model.detector import Detector
+from netwinnow.model.detector import Detector, Judge
 from netwinnow.model.profile import Profile
 from netwinnow.selection.base import Selector
 from netwinnow.selection.methods import make_selector
 from netwinnow.specs import parse_spec
 from netwinnow.workflows.settings import SelectionSettings, Settings
 
+J = TypeVar("J", bound=Judge, covariant=True)
+
 ALL_ROWS = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Trained:
-    detector: Detector
+class Trained(Generic[J]):
+    detector: J
     fit_seconds: float
 
 
@@ -47,20 +50,31 @@ def is_forest(classifier: str) -> bool:
     return parse_spec(classifier)[0] in ("forest", "tuned-forest")
 
 
+def train_judge(
+    data: Dataset, rows: Array | slice, features: list[str], classifier: str, settings: Settings
+) -> Trained[Judge]:
+    started = perf_counter()
+    learner = make_classifier(_tuned(classifier, settings), settings.seed, settings.jobs)
+    if settings.discretize:
+        learner = Discretized(learner, n_jobs=settings.jobs)
+    learner.fit(data.columns(features).take(rows), data.labels.take(rows))
+    return Trained(Judge(learner, data.benign), perf_counter() - started)
+
+
 def train(
     data: Dataset, rows: Array | slice, features: list[str], classifier: str, settings: Settings
-) -> Trained:
-    table = data.columns(features).take(rows)
-    labels = data.labels.take(rows)
-    if settings.tune and is_forest(classifier):
-        classifier = "tuned-" + classifier.strip().removeprefix("tuned-")
-    started = perf_counter()
-    learner = make_classifier(classifier, settings.seed, settings.jobs)
-    fitted = (Discretized(learner, n_jobs=settings.jobs) if settings.discretize else learner).fit(
-        table, labels
-    )
-    seconds = perf_counter() - started
+) -> Trained[Detector]:
+    trained = train_judge(data, rows, features, classifier, settings)
+    table = data.table.take(rows).conform(trained.detector.schema)
     # Live traffic is mostly benign, so that is what it should resemble.
-    benign_rows = np.flatnonzero(labels.among(data.benign))
-    profile = Profile.of(table.conform(fitted.schema_).take(benign_rows if len(benign_rows) else ALL_ROWS))
-    return Trained(Detector(fitted, classifier, data.benign, data.origin, profile), seconds)
+    benign_rows = np.flatnonzero(data.labels.take(rows).among(data.benign))
+    profile = Profile.of(table.take(benign_rows if len(benign_rows) else ALL_ROWS))
+    detector = Detector(
+        trained.detector.classifier, data.benign, _tuned(classifier, settings), data.origin, profile
+    )
+    return Trained(detector, trained.fit_seconds)
+
+
+def _tuned(classifier: str, settings: Settings) -> str:
+    wanted = settings.tune and is_forest(classifier)
+    return "tuned-" + classifier.strip().removeprefix("tuned-") if wanted else classifier
