@@ -38,7 +38,7 @@ def calls(monkeypatch):
         monkeypatch.setattr(compare_work, name, lambda *given: (made.append(given[place]), real(*given))[1])
 
     spy("fit_selector", 2)
-    spy("train", 3)
+    spy("train_judge", 3)
     return made
 
 

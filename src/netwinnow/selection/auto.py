@@ -16,7 +16,6 @@ from netwinnow.selection.searches.forward import add_member, forward_sizes, swap
 from netwinnow.selection.searching import SearchingSelector
 from netwinnow.specs import check_count
 from netwinnow.text import counted
-from netwinnow.threads import thread_map
 
 _PATIENCE = 3  # sizes without a clear gain, after which the score has levelled off
 _AFFORDABLE_LOSS = 0.002  # against a forest on all features
@@ -82,7 +81,7 @@ class AutoSelector(SearchingSelector):
         def judge(mask: Bools) -> TracePoint:
             return TracePoint(tuple(names[mask].tolist()), *objective.second_opinion(np.flatnonzero(mask)))
 
-        trace = thread_map(judge, masks, self.n_jobs)
+        trace = list(map(judge, masks))
         subset = _confirm(evaluator, objective, masks[_smallest_near_best(trace, len(names))])
         if objective.n_rows < len(objective.distinct.rows):
             subset = self._confirm_on_all_rows(problem, objective, subset, masks, budget)
@@ -125,9 +124,9 @@ def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
     to_beat, error, last_gain = -np.inf, 0.0, 0
     for size in forward_sizes(evaluator):
         score, subset = evaluator.best_by_size[size]
-        if score > to_beat:
-            error, last_gain = objective.standard_error(np.flatnonzero(subset)), size
-            to_beat = score + error
+        fresh_score, error = objective.second_opinion(np.flatnonzero(subset))
+        if fresh_score > to_beat:  # the search's own score creeps up by luck
+            to_beat, last_gain = fresh_score + error, size
         if score == 1 or size - last_gain >= _PATIENCE:
             break
     _refine(evaluator, size, error)
@@ -140,12 +139,12 @@ def _refine(evaluator: Evaluator, longest: int, error: float) -> None:
         scores = {own: score for own, (score, _) in evaluator.best_by_size.items() if own <= longest}
         return scores.get(size, -np.inf) >= max(scores.values()) - error
 
-    size = knee = next(filter(keeps_up, range(longest + 1)))
-    swap_members(evaluator, size)
-    while keeps_up(size) and size - 1 in evaluator.best_by_size:
-        size -= 1
-        swap_members(evaluator, size)
-    for size in range(size, min(knee + 1, longest)):  # what the swaps found may help the next size too
+    shortest = knee = next(filter(keeps_up, range(longest + 1)))
+    swap_members(evaluator, knee)
+    while keeps_up(shortest) and shortest - 1 in evaluator.best_by_size:
+        shortest -= 1
+        swap_members(evaluator, shortest)
+    for size in range(shortest, min(knee + 1, longest)):  # what the swaps found may help the next size too
         before = evaluator.best_by_size[size + 1][0]
         add_member(evaluator, size)
         if evaluator.best_by_size[size + 1][0] > before:

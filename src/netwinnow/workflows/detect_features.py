@@ -67,7 +67,9 @@ class FeaturePlan:
         needed = sorted(columns_for(self._formulas.values()))
         self._schema = tuple(Feature(name, () if FEATURES[name].unit == "name" else None) for name in needed)
         if source.sensor:
-            self._extractor = Extractor({name: FEATURES[name].formula for name in needed}, detector.classifier.n_jobs)
+            self._extractor = Extractor(
+                {name: FEATURES[name].formula for name in needed}, detector.classifier.n_jobs
+            )
 
         if rough := [name for name in detector.features if name in rough_features(origin)]:
             tally.note(f"A sensor can only approximate {listing(rough)}. Retrain with --sensor {sensor}.")

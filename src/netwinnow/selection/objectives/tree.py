@@ -1,6 +1,6 @@
 """The fast wrapper: cross-validate one unpruned entropy tree on each subset."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from netwinnow.scoring.metrics import Metric
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.selection.objectives.screening import Screen
 from netwinnow.selection.objectives.tree_folds import cross_validate
+from netwinnow.threads import thread_map
 
 
 class TreeObjective(Objective):
@@ -45,6 +46,7 @@ class TreeObjective(Objective):
         self._rows = BinnedRows.of(table, labels, rows, copies, n_jobs)
         self._folds = copy_proof_folds(self._twins, self._rows.labels, n_folds, seed)
         self._distinct_rows = np.bincount(self._rows.labels, minlength=self._rows.n_classes)
+        self._opinions: dict[bytes, tuple[float, float]] = {}
         self._screen = Screen(*self._rows)
 
     def score(self, columns: Ints) -> float:
@@ -57,14 +59,20 @@ class TreeObjective(Objective):
         folds = self._folds if folds is None else folds
         return _cross_validate(self._rows, folds, columns)
 
-    def standard_error(self, columns: Ints) -> float:
-        """Of a subset's score. Copies of a row do not make it smaller."""
-        return self.metric.standard_error(self.confusion(columns), self._distinct_rows)
-
     def second_opinion(self, columns: Ints) -> tuple[float, float]:
-        """The score and its standard error on other folds, whose luck no search has been able to use."""
-        confusion = np.mean([self.confusion(columns, folds) for folds in self._other_folds], axis=0)
-        return self.metric(confusion), self.metric.standard_error(confusion, self._distinct_rows)
+        """The score and its standard error on other folds, whose luck no search has been able to use.
+
+        Copies of a row do not make the error smaller.
+        """
+        if (key := columns.tobytes()) not in self._opinions:
+            confusion = np.mean(
+                thread_map(partial(self.confusion, columns), self._other_folds, self._n_jobs), axis=0
+            )
+            self._opinions[key] = (
+                self.metric(confusion),
+                self.metric.standard_error(confusion, self._distinct_rows),
+            )
+        return self._opinions[key]
 
     def on_all_rows(self, table: Table, labels: Labels, columns: Ints) -> tuple[float, float]:
         """The score and its standard error with every row held out once, in two folds, as trees are then costly.

@@ -11,7 +11,6 @@ from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.searches.base import Search, check_settings
 from netwinnow.threads import thread_map
 
-
 # Where the objective can guess what a feature promises, only so many are scored, and only those that promise
 # this share of the best. So the work hardly grows with the number of columns.
 _ADDITIONS, _REPLACEMENTS = (12, 0.25), (4, 0.5)
