@@ -9,7 +9,6 @@ from itertools import pairwise
 from threading import Event
 from typing import TypeVar
 
-
 from netwinnow import progress
 from netwinnow.errors import InputError
 
