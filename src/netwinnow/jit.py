@@ -5,7 +5,12 @@ from functools import update_wrapper
 from threading import Lock
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 F = TypeVar("F", bound=Callable[..., Any])
+
+# For a kernel to pass to another. Numba would compile that one again for each plain literal.
+ZERO, ONE = cast(list[int], list(np.arange(2)))
 
 _making = Lock()
 

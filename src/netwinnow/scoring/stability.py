@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import entr
 
 from netwinnow.arrays import Array, Bools, Floats
 
@@ -46,7 +45,8 @@ def relative_uncertainty(weights: Floats) -> float:
     """The entropy of these shares over the most that it could be: 1 if all are equal, or if there is one."""
     if len(weights) <= 1:
         return 1.0
-    return float(entr(weights / weights.sum()).sum() / np.log(len(weights)))
+    shares = weights[weights > 0] / weights.sum()
+    return float(shares @ np.log(1 / shares) / np.log(len(weights)))
 
 
 def fahad_stability(selections: Bools) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netwinnow.arrays import Bools, Ints
-from netwinnow.classifiers.naive_bayes import NaiveBayes
+from netwinnow.classifiers.registry import make_classifier
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Table
 from netwinnow.scoring.metrics import Metric
@@ -48,7 +48,9 @@ class Fusion:
 def appraise(goa: GOASelector, table: Table, labels: Labels) -> Fusion:
     """Of a selector that was fitted on these rows."""
     objectives = [
-        WrapperObjective(table.take(rows), labels.take(rows), NaiveBayes(), Metric(), _FOLDS, seed=0)
+        WrapperObjective(
+            table.take(rows), labels.take(rows), make_classifier("naive-bayes"), Metric(), _FOLDS, seed=0
+        )
         for rows in goa.parts_.values()
     ]
 

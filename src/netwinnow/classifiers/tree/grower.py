@@ -26,7 +26,7 @@ from netwinnow.classifiers.tree.splitting import (
     write_split,
 )
 from netwinnow.data.hashing import random_below
-from netwinnow.jit import inline_kernel, lean_kernel
+from netwinnow.jit import ONE, ZERO, inline_kernel, lean_kernel
 from netwinnow.specs import check_count
 
 UNLIMITED = 2**31 - 1
@@ -126,9 +126,9 @@ def _grow(
     n_features = len(scratch.features)
     for feature in range(n_features):
         scratch.features[feature] = feature
-    node, start, stop, depth = 0, 0, _plant(patterns, weights, scratch.rows, counts[0]), 0
+    node, start, stop, depth = ZERO, 0, _plant(patterns, weights, scratch.rows, counts[0]), ZERO
     first_query, last_query = 0, len(queries)
-    n_nodes, n_sets, n_waiting, n_counted = 1, 0, 0, 0
+    n_nodes, n_sets, n_waiting, n_counted = 1, ZERO, 0, ZERO
     nodes.feature[0], nodes.rule[0], nodes.child[0] = LEAF, 0, 0
     if not _may_split(counts[0], depth, growth):
         return n_nodes, n_sets
@@ -176,7 +176,7 @@ def _grow(
             afresh = (len(rows) - len(taken_out)) * min(n_features, 2 * growth.features_per_node)
             larger_is_next = n_waiting > 0 and waiting[n_waiting - 1, 0] == larger[0]
             if larger_is_next and len(taken_out) * n_features <= afresh:
-                add_rows(histogram, patterns, weights, taken_out, counted, -1)
+                add_rows(histogram, patterns, weights, taken_out, counted, -ONE)
                 counted = counted[:0]
         clear(histogram, counted, classes)
         n_counted -= len(counted)
@@ -238,7 +238,7 @@ def _choose_split(
                 scratch.counted[n_counted] = features[place]
                 n_counted += 1
         if n_counted > already:
-            add_rows(histogram, patterns, weights, rows, scratch.counted[already:n_counted], 1)
+            add_rows(histogram, patterns, weights, rows, scratch.counted[already:n_counted], ONE)
         for feature in features[first:last]:
             categorical = patterns.categorical[feature]
             least = growth.min_leaf

@@ -10,7 +10,7 @@ from netwinnow.arrays import Float32s, Floats, Int32s, Ints, UInt8s, UInt32s
 from netwinnow.binning.fine import Bins
 from netwinnow.classifiers.tree.nodes import FIRST_SET, LEAF, Nodes, Tree, new_stack, route
 from netwinnow.data.table import Schema, Table
-from netwinnow.jit import lean_kernel
+from netwinnow.jit import ZERO, lean_kernel
 from netwinnow.threads import spans, thread_map
 
 
@@ -130,7 +130,7 @@ def _vote(
         own = Nodes(nodes.feature[first:], nodes.rule[first:], nodes.child[first:], nodes.sets[first_set:])
         for i in range(len(ballot.patterns)):
             ballot.order[i] = ballot.patterns[i]
-        route(own, codes, ballot.order, ballot.spare, ballot.stack, ballot.leaf_of_pattern, np.int64(0))  # type: ignore[arg-type]
+        route(own, codes, ballot.order, ballot.spare, ballot.stack, ballot.leaf_of_pattern, ZERO)
         for row in rows:
             outcome = np.uint32(own.child[np.uint32(ballot.leaf_of_pattern[pattern_of_row[row]])])
             if outcome < n_classes:

@@ -23,7 +23,7 @@ from netwinnow.classifiers.tree.splitting import (
     new_splitter,
     node_cost,
 )
-from netwinnow.jit import lean_kernel
+from netwinnow.jit import ONE, lean_kernel
 
 _NEIGHBOURHOOD = 200  # rows; smaller nodes are not split
 
@@ -81,11 +81,11 @@ def _gain_by_neighbourhood(
         own_rows = rows[starts[leaf] : starts[leaf + 1]]
         classes = class_list[: list_classes(totals[leaf], class_list)]
         unsplit = node_cost(splitter.n_log_n, totals[leaf])
-        add_rows(histogram, patterns, weights, own_rows, features, 1)
+        add_rows(histogram, patterns, weights, own_rows, features, ONE)
         for feature in features:
             list_bins(histogram, patterns, own_rows, feature)
             categorical = patterns.categorical[feature]
-            split = best_split(splitter, histogram, feature, categorical, totals[leaf], classes, 1)
+            split = best_split(splitter, histogram, feature, categorical, totals[leaf], classes, ONE)
             if split.cost != NO_SPLIT:
                 # Charge the bits that name the split, or columns of many values win by luck.
                 choices = histogram.n_occupied[feature] - 1
