@@ -65,11 +65,14 @@ def beside_polars(what, path, bare, target=None):
 
 def measure():
     with TemporaryDirectory() as folder:
-        kdd, cic, parquet = (Path(folder, name) for name in ("kdd.csv", "cic.csv", "kdd.parquet"))
+        kdd, other, parquet = (Path(folder, name) for name in ("kdd.csv", "other.csv", "kdd.parquet"))
         yield beside_polars("Read CSV, 500,000 x 41", write_kdd_like(kdd, 500_000), pl.read_csv, 0.5)
         flows = pl.read_csv(DATA / "cic/cic_ids2017_multiclass.csv.gz", infer_schema_length=None)
-        flows.sample(500_000, with_replacement=True, seed=0).write_csv(cic)
-        yield beside_polars("Read CSV, 500,000 x 78", cic, pl.read_csv, 0.5)
+        flows.sample(500_000, with_replacement=True, seed=0).write_csv(other)
+        yield beside_polars("Read CSV, 500,000 x 78", other, pl.read_csv, 0.5)
+        wide = pl.DataFrame(np.random.default_rng(0).gamma(2, 50, (20_000, 1000)).round(2))
+        wide.with_columns(label=flows[:, -1].sample(20_000, with_replacement=True, seed=0)).write_csv(other)
+        yield beside_polars("Read CSV, 20,000 x 1,000", other, pl.read_csv, 0.5)
         write_kdd_like(kdd, 5_000_000)
         pl.scan_csv(kdd).sink_parquet(parquet)
         for what, path in (("CSV", kdd), ("Parquet", parquet)):

@@ -43,7 +43,7 @@ def test_a_process_with_a_limit_reads_what_fits_and_refuses_the_rest_early(tmp_p
     assert "50,000 rows" in inspect(fitting).stdout
     refusal = inspect(large)
     assert refusal.returncode == 2
-    assert "large.csv: reading some 3,500,000 rows needs about 1.6 GB more memory" in refusal.stderr
+    assert "large.csv: the rest of the data needs about 1.6 GB more memory" in refusal.stderr
     assert f"(ulimit {flag}). Give fewer files or a sample of the rows" in refusal.stderr
 
 
@@ -87,7 +87,7 @@ def test_a_cgroups_limit_counts_less_what_its_processes_hold(cgroups, where):
 
 def test_files_that_fit_alone_but_not_together_are_refused_in_the_first(cgroups, tmp_path):
     cgroups(*CGROUPS["a container"])
-    files = [write_table(tmp_path / f"{day:02}.csv", 10, 20_000) for day in range(21)]
+    files = [write_table(tmp_path / f"{day:02}.csv", 10, 20_000) for day in range(42)]
     assert len(nw.read(files[0])) == 20_000
-    with pytest.raises(nw.InputError, match=r"00\.csv: reading some 420,000 rows"):
+    with pytest.raises(nw.InputError, match=r"00\.csv: the rest of the data needs"):
         nw.read(files)

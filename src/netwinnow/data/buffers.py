@@ -32,7 +32,7 @@ class Buffer:
         if stop > len(self._values) or dtype != self._values.dtype:
             if dtype.itemsize == 8:  # these are packed away before there are more
                 expected = min(expected, WORTH_PACKING + len(values))
-            grown = np.empty(expected if expected >= stop else max(stop, 2 * start), dtype)
+            grown = np.empty(max(stop, expected, start * 3 // 2), dtype)
             if start:
                 grown[:start] = self._values[:start]
             self._values = grown
@@ -42,7 +42,7 @@ class Buffer:
         if not self.filled and length > len(self._values):
             self._values = np.full(length, self._blank)
         elif 0 < self.filled < length:
-            self.put(self.filled, np.full(length - self.filled, self._blank), max(length, len(self._values)))
+            self.put(self.filled, np.full(length - self.filled, self._blank))
         return self._values[:length]
 
 

@@ -50,7 +50,8 @@ def gather(source: Source, skip: Callable[[str], bool] = lambda _: False) -> Raw
             for batch in _one_ahead(member.batches):
                 names.update(_add(table, batch, start, skip))
                 if (rows := table.rows - start) > 1.5 * checked:  # the guess gets better as rows come
-                    _check_rest_fits(table, rows * ((1 + member.to_come) / batch.share - 1))
+                    # Later files count half, since they may well hold fewer rows for their size.
+                    _check_rest_fits(table, rows * ((1 + member.to_come / 2) / batch.share - 1))
                     checked = rows
                 for note in batch.notes:
                     table.note(f"{member.name}: {note}")
@@ -121,7 +122,7 @@ def _check_rest_fits(table: RawTable, rows_to_come: float) -> None:
         growth = sum(column.least_bytes(rows) - column.least_bytes(table.rows) for column in columns)
         check_memory(
             growth + _WORKING_BYTES + rows * _WORKING_BYTES_PER_ROW,
-            f"reading some {float(f'{rows:.2g}'):,.0f} rows",
+            "the rest of the data",
             _REMEDY,
             reserved=sum(column.reserved_bytes() for column in columns),
         )

@@ -17,50 +17,56 @@ _LABEL_WORDS = frozenset(
 _FEWEST_OTHERS = 100  # rows of the sample that are not in its commonest class
 
 
+class _Rows:
+    """The classes of every `step`-th row."""
+
+    def __init__(self, classes: Labels, benign_rows: Bools, step: int) -> None:
+        self.chosen = slice(None, None, step)
+        self.codes, self.is_benign = classes.codes[self.chosen], benign_rows[self.chosen]
+        self.largest_class = int(np.bincount(self.codes).max())
+        n_benign = int(np.count_nonzero(self.is_benign))
+        self.larger_side = max(n_benign, len(self.codes) - n_benign)
+
+
 class LabelCopies:
     def __init__(self, classes: Labels, benign_rows: Bools) -> None:
-        self._classes, self._benign_rows = classes, benign_rows
+        self._n_classes, self._all = len(classes.names), _Rows(classes, benign_rows, 1)
         # A sample clears most columns, but it would clear a copy too if it missed the rare attacks.
-        step = 1 + len(classes) // SAMPLE_ROWS
-        sides = (classes.codes, benign_rows) if benign_rows.any() else (classes.codes,)
-        while step > 1 and min(_others(np.bincount(side[::step])) for side in sides) < _FEWEST_OTHERS:
+        step, has_sides = 1 + len(classes) // SAMPLE_ROWS, self._all.larger_side < len(classes)
+        while True:
+            self._sample = rows = _Rows(classes, benign_rows, step)
+            commonest = max(rows.largest_class, rows.larger_side * has_sides)
+            if step == 1 or len(rows.codes) - commonest >= _FEWEST_OTHERS:
+                break
             step = step * 2 // 3
-        self._sample = slice(None, None, step)
 
     def include(self, feature: Feature, values: Stored) -> bool:
         is_named = not _LABEL_WORDS.isdisjoint(name_words(feature.name))
-        return all(
-            self._fits(feature, is_named, unpacked(values[rows]), rows)
-            for rows in (self._sample, slice(None))
-        )
+        return all(self._fits(feature, is_named, values, rows) for rows in (self._sample, self._all))
 
-    def _fits(self, feature: Feature, is_named: bool, values: Array, rows: slice) -> bool:
-        most = MAX_CLASSES
-        if feature.categories is None and not is_named:  # it can only be the classes, numbered
-            most = max(len(self._classes.names), 2)
-            if values.min().item() not in (-1, 0, 1) or values.max().item() > most:
-                return False
-        distinct, _ = np.unique(values, return_counts=True)  # with counts it sorts, which is quicker
-        if not 1 < len(distinct) <= min(most, len(values) // 2):
+    def _fits(self, feature: Feature, is_named: bool, column: Stored, rows: _Rows) -> bool:
+        values = unpacked(column[rows.chosen])
+        numbered = feature.categories is None and not is_named  # it can only be the classes' numbers
+        if numbered and (
+            values.min().item() not in (-1, 0, 1) or values.max().item() > max(self._n_classes, 2)
+        ):
+            return False
+        distinct, sizes = np.unique(values, return_counts=True)
+        if not 1 < len(distinct) <= min(MAX_CLASSES, len(values) // 2):
+            return False
+        if numbered and sizes.max() not in (rows.largest_class, rows.larger_side):
             return False
         codes = np.searchsorted(distinct, values)
-        by_class, by_side = (
-            _crossed(codes, self._classes.codes[rows]),
-            _crossed(codes, self._benign_rows[rows]),
-        )
+        by_class, by_side = _crossed(codes, rows.codes), _crossed(codes, rows.is_benign)
         if is_named:
             return any(map(_nearly_tells, (by_side, by_class, by_class.T)))
-        enough = len(codes) >= ENOUGH_ROWS and _others(by_class.sum(axis=0)) >= 5
+        enough = len(codes) >= ENOUGH_ROWS and len(codes) - rows.largest_class >= 5
         if feature.categories is None:
             return enough and (_one_to_one(by_class) or _one_to_one(by_side))
         # One word for all benign rows, and for no other.
         plain = any(fold(word) in BENIGN_NAMES for word in feature.categories)
         apart = by_side.shape[1] == 2 and np.count_nonzero(by_side[:, 1]) == 1 and _errors(by_side) == 0
         return bool((plain and _nearly_tells(by_side)) or (enough and (apart or _one_to_one(by_class))))
-
-
-def _others(sizes: Array) -> int:
-    return int(sizes.sum() - sizes.max())
 
 
 def _crossed(codes: Array, other: Array) -> Array:
@@ -75,7 +81,7 @@ def _errors(counts: Array) -> int:
 
 def _nearly_tells(counts: Array) -> bool:
     """Whether the row of a table of counts gives its column, with a twentieth of the errors of a blind guess."""
-    return counts.shape[1] > 1 and 20 * _errors(counts) <= _others(counts.sum(axis=0))
+    return counts.shape[1] > 1 and 20 * _errors(counts) <= counts.sum() - counts.sum(axis=0).max()
 
 
 def _one_to_one(counts: Array) -> bool:

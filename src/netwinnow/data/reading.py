@@ -12,6 +12,7 @@ from netwinnow.data.columns import Coded
 from netwinnow.data.dataset import Dataset, Origin, Target
 from netwinnow.data.gathering import Source as Source
 from netwinnow.data.gathering import gather
+from netwinnow.data.label_columns import find_label, read_classes, with_other_labels
 from netwinnow.data.labels import Labels
 from netwinnow.data.layouts import Layout, layout_of_classes, named_layout
 from netwinnow.data.names import match_names, name_key
@@ -52,9 +53,9 @@ def read(
     normal, allow = ([given] if isinstance(given, str | int) else list(given) for given in (normal, allow))
     table = gather(source, skip=_identifiers_but([*allow, label or ""]))
     layout = named_layout(table.columns)
-    label = targets.find_label(table, layout, label)
+    label = find_label(table, layout, label)
     check_all_files_have(table, [label])
-    spelled = targets.read_classes(table, label, layout)
+    spelled = read_classes(table, label, layout)
     layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
     types = spelled.rename(plain_name)
     names = types.names.tolist()
@@ -82,11 +83,11 @@ def read_like(source: Source, training: Dataset) -> Dataset:
     """Read test data with the features, types, spellings, label and target of `training`."""
     table = gather(source, skip=_identifiers_but([*training.features, training.label]))
     layout, found = named_layout(table.columns), _locate(table, training.features)
-    label = match_names([training.label], table.columns).get(training.label) or targets.find_label(
+    label = match_names([training.label], table.columns).get(training.label) or find_label(
         table, layout, None
     )
     check_all_files_have(table, [label])
-    spelled = targets.read_classes(table, label, layout, list(training.classes))
+    spelled = read_classes(table, label, layout, list(training.classes))
     layout = layout if layout.name else layout_of_classes(spelled.names.tolist())
     classes = _classes_like(spelled.rename(plain_name), training, table, label, layout)
     features = list(_conform(table, layout, training.table.schema, found))
@@ -190,9 +191,7 @@ def _assemble(
     features: list[Settled],
     reasons: dict[str, str],
 ) -> Dataset:
-    classes = targets.with_other_labels(
-        classes, table, layout, label, [n for n in reasons if reasons[n] == "label"]
-    )
+    classes = with_other_labels(classes, table, layout, label, [n for n in reasons if reasons[n] == "label"])
     target = target or ("binary" if classes.normal else "label")
     labels, benign = classes.as_target(target, layout)
     time = row_times(table, layout, [name for name, reason in reasons.items() if reason == "time"])

@@ -30,7 +30,7 @@ class DataSummary:
 
     @classmethod
     def of(cls, data: Dataset) -> "DataSummary":
-        classes = dict(zip(data.labels.names.tolist(), data.labels.counts().tolist(), strict=True))
+        classes = data.labels.tally()
         features = tuple(data.features)
         return cls(
             data.sources,

@@ -1,6 +1,5 @@
-"""Opening a file of any format. Its content decides, whatever its name."""
+"""Opening files, pipes and archives, and naming the file in whatever goes wrong."""
 
-import io
 import lzma
 import re
 import shutil
@@ -9,7 +8,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -18,26 +16,13 @@ from zipfile import BadZipFile, ZipFile
 import polars as pl
 
 from netwinnow.data.limits import check_expansion
-from netwinnow.data.readers import arff, excel, frames, json_lines, suricata, text, zeek
+from netwinnow.data.readers import excel, frames, text, zeek
 from netwinnow.data.readers.batch import Batch
-from netwinnow.data.readers.delimited import read_delimited
+from netwinnow.data.readers.sniffing import COMPRESSED, PARQUET, ZIP, read_any_format
 from netwinnow.errors import InputError
 
 STANDARD_INPUT = "-"
 
-_ZIP, _PARQUET = (b"PK\3\4", b"PK\5\6"), b"PAR1"
-_COMPRESSED = rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd"  # gzip, bzip2, xz, Zstandard
-_NOT_TABLES = {
-    rb"\xd4\xc3\xb2\xa1|\xa1\xb2\xc3\xd4|\x4d\x3c\xb2\xa1|\xa1\xb2\x3c\x4d|\n\r\r\n....(\x4d\x3c|\x1a\x2b)": (
-        "a packet capture. Make a table of it with `netwinnow flows`"
-    ),
-    rb"\xd0\xcf\x11\xe0": "an old or locked Excel workbook. Save it as .xlsx or CSV",
-    rb".{257}ustar|7z\xbc\xaf|Rar!": "a tar, 7z or rar archive. Unpack it first",
-    _COMPRESSED: "compressed twice. Unpack it first",
-    rb"%PDF-": "a PDF document, not a table",
-    rb"(?i)\s*<(!doctype|html|\?xml)": "a web page or XML, not a table. Did a download fail?",
-    rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
-}
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e).*|result\.json|.*\.(md|pdf|html?|docx?|png|jpe?g|names|nwm|py|ipynb)", re.IGNORECASE
 )
@@ -69,7 +54,7 @@ def is_parquet(name: str) -> bool:
     if name == STANDARD_INPUT or not Path(name).is_file():
         return False
     with blaming(name), Path(name).open("rb") as file:
-        return file.read(len(_PARQUET)) == _PARQUET
+        return file.read(len(PARQUET)) == PARQUET
 
 
 @contextmanager
@@ -110,9 +95,9 @@ def open_members(name: str) -> Iterator[Member]:
 def _members(path: Path, name: str) -> Iterator[Member]:
     with blaming(name), path.open("rb") as file:
         magic, size = file.peek(4)[:4], path.stat().st_size
-        if magic == _PARQUET:
+        if magic == PARQUET:
             yield Member(name, frames.read_parquet(path, size))
-        elif magic in _ZIP and excel.WORKBOOK not in (archive := ZipFile(file)).namelist():
+        elif magic in ZIP and excel.WORKBOOK not in (archive := ZipFile(file)).namelist():
             inside = sorted(
                 n for n in archive.namelist() if not n.endswith("/") and is_data_file(PurePath(n))
             )
@@ -147,7 +132,7 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
 
     def batches() -> Iterator[Batch]:
         n_cells = 0
-        for batch in _batches(chunks(), size):
+        for batch in read_any_format(chunks(), size):
             n_cells += batch.frame.height * batch.frame.width
             check_expansion(n_cells, size)
             yield replace(batch, frame=zeek.unglue_labels(batch.frame), share=min(batch.share, read))
@@ -159,7 +144,7 @@ def _member(name: str, packed: IO[bytes], file: IO[bytes], size: int) -> Member:
 def _decompressed(packed: IO[bytes]) -> IO[bytes]:
     magic = packed.read(6)
     packed.seek(0)
-    if not re.match(_COMPRESSED, magic):
+    if not re.match(COMPRESSED, magic):
         return packed
     from xopen import xopen
 
@@ -171,49 +156,3 @@ def _unpack(stream: IO[bytes]) -> bytes:
         return stream.read(text.CHUNK_BYTES)
     except Exception as error:  # xopen picks among libraries whose errors have no common base
         raise OSError(str(error)) from error
-
-
-def _batches(chunks: Iterator[bytes], size: int) -> Iterator[Batch]:
-    first = next(chunks, b"")
-    for magic, what in _NOT_TABLES.items():
-        if re.match(magic, first[:1024], re.DOTALL):
-            raise InputError(f"it is {what}")
-    if first.startswith((_PARQUET, *_ZIP)):
-        content = b"".join((first, *chunks))
-        if first.startswith(_PARQUET):
-            return frames.read_parquet(content, size)
-        if excel.WORKBOOK not in ZipFile(io.BytesIO(content)).namelist():
-            raise InputError("it is a zip inside another archive. Unpack it first")
-        return excel.read_excel(content)
-    return _text_batches(text.line_blocks(chain([first], chunks)))
-
-
-def _text_batches(blocks: Iterator[bytes]) -> Iterator[Batch]:
-    first = next(blocks, b"")
-    start, blocks = first[:65536].lstrip(), chain([first], blocks)
-    if not start:
-        raise InputError("it is empty, or begins with nothing but empty lines")
-    if 10 * len(re.findall(rb"[\0-\x08\x0e-\x1a]", start[:4096])) > len(start[:4096]):
-        raise InputError("it is binary, not a table")
-    if arff.is_arff(first):
-        return arff.read_arff(blocks)
-    if zeek.is_zeek_text(first):
-        return zeek.read_zeek_text(blocks)
-    if re.match(rb"\[\s*[{\]]", start):
-        return _json_batches(json_lines.array_blocks(b"".join(blocks)))
-    # JSON has no comments, and its reader will say so.
-    if re.match(rb'((#|//|```).*\s+){0,5}\{\s*["}]', start):
-        return _json_batches(json_lines.record_blocks(blocks))
-    return read_delimited(blocks)
-
-
-def _json_batches(blocks: Iterator[list[json_lines.Record]]) -> Iterator[Batch]:
-    example = None
-    for records in filter(None, blocks):
-        example = example or records[0]
-        if suricata.is_eve_record(example):
-            yield suricata.as_batch(records)
-        elif zeek.is_zeek_record(example):
-            yield zeek.as_batch(zeek.zeek_records_as_frame(records))
-        else:
-            yield Batch(json_lines.records_as_frame(records))
