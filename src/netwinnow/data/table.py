@@ -8,6 +8,7 @@ import polars as pl
 
 from netwinnow.arrays import Array, Floats, UInt64s
 from netwinnow.data.decimals import Stored, unpacked
+from netwinnow.data.hashing import group_keys
 from netwinnow.errors import InputError, listing
 
 _HASHED_ROWS = 1 << 15  # at a time, so that they stay in the cache
@@ -100,7 +101,10 @@ class Table:
         return matrix
 
     def row_hashes(self) -> UInt64s:
-        """A 64-bit hash of each row. Hashes of two tables are comparable if they share a schema."""
+        """A 64-bit hash of each row. Hashes of two tables are comparable if they share a schema.
+
+        It is no kernel, so that an audit need not wait for Numba.
+        """
         hashes = np.zeros(len(self), np.uint64)
         for start in range(0, len(self), _HASHED_ROWS):
             rows = slice(start, start + _HASHED_ROWS)
@@ -119,11 +123,9 @@ class Table:
         schema = list(self.schema)
         for column, feature in enumerate(self.schema):
             if feature.categories is not None:
-                codes = self.stored(column) + np.intp(1)
-                sizes = np.bincount(codes)
-                first_rows = np.full(len(sizes), len(codes))
-                np.minimum.at(first_rows, codes, np.arange(len(codes)))
-                seen = (np.lexsort((first_rows, -sizes))[: np.count_nonzero(sizes)] - 1).tolist()
+                codes = self.stored(column)
+                groups = group_keys(codes.astype(np.uint64))
+                seen = codes[groups.first_row[np.argsort(-groups.sizes, kind="stable")]].tolist()
                 schema[column] = Feature(feature.name, tuple(feature.categories[c] for c in seen if c >= 0))
         return self.conform(tuple(schema))
 
