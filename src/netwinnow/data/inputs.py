@@ -17,7 +17,9 @@ from netwinnow.errors import InputError
 
 def column_names(X: Any) -> list[str] | None:
     """As in scikit-learn, columns have names only if all of them are text."""
-    names = X.names if isinstance(X, Table) else list(getattr(X, "columns", [None]))
+    if isinstance(X, Table):
+        return X.names
+    names = list(getattr(X, "columns", [None]))
     return names if all(isinstance(name, str) for name in names) else None
 
 

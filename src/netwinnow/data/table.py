@@ -131,6 +131,8 @@ class Table:
 
     def conform(self, schema: Schema) -> "Table":
         """The schema's columns, matched by name and coded as it codes them."""
+        if schema == self.schema:
+            return self
         columns = tuple(
             _recode(self.columns[column], self.schema[column], wanted)
             for column, wanted in zip(locate(self.names, schema), schema, strict=True)
@@ -187,7 +189,7 @@ def code_type(categories: Sequence[str]) -> np.dtype[np.generic]:
 
 
 def _recode(stored: Stored, given: Feature, wanted: Feature) -> Stored:
-    if given == wanted:
+    if given is wanted or given == wanted:
         return stored
     column = unpacked(stored)
     if given.categories is None:  # a file in which this text column happens to hold only numbers

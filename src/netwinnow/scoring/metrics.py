@@ -10,6 +10,7 @@ from netwinnow.errors import InputError, choose
 
 FULL_WEIGHT_ROWS = 30
 DEFAULT_METRIC = "class-recall"
+_CELLS_AT_ONCE = 1 << 20
 
 
 def confusion_matrix(truth: Array, predicted: Array, n_classes: int, weights: Array | None = None) -> Ints:
@@ -87,12 +88,13 @@ class Metric:
     def slopes(self, confusion: Array) -> Floats:
         """What the score gains as one row moves from the diagonal to each cell; exact for the recalls."""
         slopes, score = np.zeros(confusion.shape), self(confusion)
-        for label in np.flatnonzero(confusion.any(axis=1)):
-            wrong = np.arange(len(confusion)) != label
-            mistakes = (confusion[label] + 1e-9) * wrong  # the row goes wrong as the class's others do
-            nudged = confusion.astype(np.float64)
-            nudged[label] += mistakes / mistakes.sum() - ~wrong
-            slopes[label, wrong] = self(nudged) - score
+        present = np.flatnonzero(confusion.any(axis=1))
+        for labels in np.array_split(present, 1 + len(present) * confusion.size // _CELLS_AT_ONCE):
+            wrong = np.arange(len(confusion)) != labels[:, None]
+            mistakes = (confusion[labels] + 1e-9) * wrong  # the row goes wrong as the class's others do
+            nudged = np.tile(confusion.astype(np.float64), (len(labels), 1, 1))
+            nudged[np.arange(len(labels)), labels] += mistakes / mistakes.sum(axis=1, keepdims=True) - ~wrong
+            slopes[labels] = wrong * (_FORMULAS[self.name](nudged, self.positive) - score)[:, None]
         return slopes
 
     def standard_error(self, confusion: Array, independent_rows: Array | None = None) -> float:

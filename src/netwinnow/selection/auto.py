@@ -121,6 +121,7 @@ def _trace(evaluator: Evaluator, objective: TreeObjective) -> None:
     limits = evaluator.constraints
     if limits.max_size == limits.allowed.sum():
         evaluator.evaluate(limits.allowed[None])
+        objective.second_opinion(np.flatnonzero(limits.allowed))  # so that it knows what is far behind
     to_beat, error, last_gain = -np.inf, 0.0, 0
     for size in forward_sizes(evaluator):
         score, subset = evaluator.best_by_size[size]

@@ -18,6 +18,8 @@ from netwinnow.selection.objectives.screening import Screen
 from netwinnow.selection.objectives.tree_folds import cross_validate
 from netwinnow.threads import thread_map
 
+_FAR_BEHIND = 5  # standard errors
+
 
 class TreeObjective(Objective):
     """The metric of a tree's pooled out-of-fold predictions. Copies of a row share a fold.
@@ -62,17 +64,21 @@ class TreeObjective(Objective):
     def second_opinion(self, columns: Ints) -> tuple[float, float]:
         """The score and its standard error on other folds, whose luck no search has been able to use.
 
-        Copies of a row do not make the error smaller.
+        A subset that is far behind an earlier one is not worth repeats. Copies do not make the error smaller.
         """
         if (key := columns.tobytes()) not in self._opinions:
-            confusion = np.mean(
-                thread_map(partial(self.confusion, columns), self._other_folds, self._n_jobs), axis=0
-            )
-            self._opinions[key] = (
-                self.metric(confusion),
-                self.metric.standard_error(confusion, self._distinct_rows),
-            )
+            first, *others = self._other_folds
+            confusions = [self.confusion(columns, first)]
+            score, error = self._judged(confusions)
+            if others and all(score > rival - _FAR_BEHIND * error for rival, _ in self._opinions.values()):
+                confusions += thread_map(partial(self.confusion, columns), others, self._n_jobs)
+                score, error = self._judged(confusions)
+            self._opinions[key] = score, error
         return self._opinions[key]
+
+    def _judged(self, confusions: list[Ints]) -> tuple[float, float]:
+        confusion = np.mean(confusions, axis=0)
+        return self.metric(confusion), self.metric.standard_error(confusion, self._distinct_rows)
 
     def on_all_rows(self, table: Table, labels: Labels, columns: Ints) -> tuple[float, float]:
         """The score and its standard error with every row held out once, in two folds, as trees are then costly.
