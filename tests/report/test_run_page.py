@@ -48,3 +48,8 @@ def test_a_failure_leaves_earlier_output_whole(flows_run, tmp_path, monkeypatch)
     with pytest.raises(OSError, match="no space"):
         nw.save_run(flows_run, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 3
+
+
+def test_many_classes_get_curves_of_attacks_against_benign_rows(flows):
+    result = nw.run(nw.read(flows.X.with_columns(label=flows.family), target="label"), method="all", folds=2)
+    assert f"area {result.cv.curves.roc_auc:.4f}" in run_page.run_page(result)

@@ -45,7 +45,7 @@ def curve_charts(selected: Assessment, everything: Assessment) -> tuple[Plot, Pl
     for judged, (name, colour, style) in zip((everything, selected), _LINES, strict=True):
         if curves := judged.curves:
             roc.line(curves.false_alarm_rate, curves.recall, colour, style)
-            roc.explain(f"{name}, area {judged.roc_auc:.4f}", colour, style)
+            roc.explain(f"{name}, area {curves.roc_auc:.4f}", colour, style)
             if judged.false_alarm_rate is not None and judged.recall is not None:
                 roc.point(judged.false_alarm_rate, judged.recall, colour)
             precision.line(curves.recall, curves.precision, colour, style)

@@ -11,11 +11,12 @@ _POINTS, _CANDIDATES = 150, 3000
 
 @dataclass(frozen=True)
 class Curves:
-    """One point for each of a falling series of thresholds."""
+    """One point for each of a falling series of thresholds. `roc_auc` is exact, with ties counted half."""
 
     false_alarm_rate: tuple[float, ...]
     recall: tuple[float, ...]
     precision: tuple[float, ...]
+    roc_auc: float
 
 
 def roc_area(attacks: Floats, sorted_benign: Floats) -> float:
@@ -44,4 +45,4 @@ def trace_curves(is_attack: Bools, scores: Floats) -> Curves | None:
     length = recall + np.log1p(alarms) / np.log1p(len(benign))
     kept = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _POINTS)))
     thinned = (tuple(axis[kept].round(7).tolist()) for axis in (false_alarm_rate, recall, precision))
-    return Curves(*thinned)
+    return Curves(next(thinned), next(thinned), next(thinned), roc_area(attacks, benign))

@@ -1,0 +1,45 @@
+"""What a command loads, in a process of its own."""
+
+import subprocess
+import sys
+
+import pytest
+
+CODE = "import sys; from netwinnow.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+NUMBAS_COMPILER = "numba.np.linalg"
+
+
+def loaded_by(*arguments):
+    done = subprocess.run([sys.executable, "-c", CODE, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stderr.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rank",
+        "select",
+        "select --method ga:cfs",
+        "run --folds 2",
+        "compare --methods chi2:5 --classifiers naive-bayes,c45,knn,nbtree,rules,vfi",
+    ],
+)
+def test_cached_kernels_run_without_the_compiler_or_scikit_learn(command, cli, flows_csv):
+    name, *options = command.split()
+    assert cli(name, flows_csv, *options).status == 0  # which fills the cache
+    loaded = loaded_by(name, flows_csv, *options)
+    assert "numba" in loaded
+    assert not loaded & {NUMBAS_COMPILER, "sklearn", "scipy.stats", "pandas"}
+
+
+def test_detect_does_without_scipy_special_too(cli, flows_csv):
+    assert cli("run", flows_csv, "--method", "chi2:4", "--folds", 2, "--false-alarms", 0.05).status == 0
+    arguments = "detect", "netwinnow-run/model.nwm", flows_csv
+    assert cli(*arguments).status == 0
+    assert not loaded_by(*arguments) & {NUMBAS_COMPILER, "sklearn", "scipy.special", "pandas"}
+
+
+def test_an_empty_cache_does_load_the_compiler(flows_csv, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert NUMBAS_COMPILER in loaded_by("rank", flows_csv)
