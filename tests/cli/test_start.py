@@ -6,7 +6,7 @@ import sys
 import pytest
 
 CODE = "import sys; from netwinnow.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
-NUMBAS_COMPILER = "numba.np.linalg"
+NUMBAS_COMPILER = "numba.np.polynomial"  # one of the modules that only compiling needs
 
 
 def loaded_by(*arguments):

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
 
+import scipy.linalg  # noqa: F401 (its BLAS, which kernels use, must be loaded for the controller to find it)
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
