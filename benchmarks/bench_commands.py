@@ -1,8 +1,9 @@
 """Every table command from file to answer, as a process and as a warm Python call, beside `peer_jobs`.
 
-The four inputs are generated, and no setting was chosen on them.
+The four inputs are generated. A first command has an empty cache, and so compiles what it needs.
 """
 
+import os
 import sys
 import warnings
 from functools import partial
@@ -44,6 +45,7 @@ def jobs(path, out):
     """For each command: its arguments, and the same in Python."""
     read, labelled = partial(nw.read, path, target="label"), (path, "--target", "label")
     cells = {"methods": "info-gain:10", "classifiers": "naive-bayes,c45"}
+    model, benign = out / "model.nwm", f"{path}.benign.csv"
     return {
         "inspect": (labelled, lambda: nw.audit(read())),
         "rank": (labelled, lambda: nw.rank(read())),
@@ -53,23 +55,51 @@ def jobs(path, out):
             (*labelled, "--out", f"{out}-compare", *(f"--{key}={value}" for key, value in cells.items())),
             lambda: nw.compare(read(), **cells),
         ),
-        "detect": ((out / "model.nwm", path), lambda: nw.detect(out / "model.nwm", path)),
+        "detect": ((model, path), lambda: nw.detect(model, path)),
+        "calibrate": (
+            (model, benign, "--false-alarms", 0.01, "--out", out / "new.nwm"),
+            lambda: nw.save_model(nw.calibrate(nw.load_model(model), benign, 0.01).detector, out / "new.nwm"),
+        ),
     }
+
+
+def best_time(call):
+    """A short job is repeated, so that one pause of the garbage collector does not decide."""
+    seconds, result = timed(call, 1, warm_up=False)
+    return timed(call, 3, warm_up=False) if seconds < 3 else (seconds, result)
+
+
+def best_process(*command):
+    first = run_process(*command)
+    return min(first, *(run_process(*command) for _ in range(2))) if first.seconds < 3 else first
 
 
 def measure():
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as folder:
         for shape, size in SHAPES.items():
-            path = Path(folder, f"{shape}.csv")
-            flow_like(*size).write_csv(path)
+            path, frame = Path(folder, f"{shape}.csv"), flow_like(*size)
+            frame.write_csv(path)
+            frame.filter(label="normal").write_csv(f"{path}.benign.csv")
             for job, (arguments, call) in jobs(path, Path(folder, shape)).items():
-                is_first = shape == "small"  # which compiles, imports and starts the peer's workers
-                seconds, result = timed(call, 1, warm_up=is_first)
-                peer_seconds, theirs = timed(partial(getattr(peer_jobs, job), path), 1, warm_up=is_first)
-                quality = f"accuracy {result.cv.accuracy:.2%} and {theirs[0]:.2%}" if job == "run" else ""
-                yield Comparison(f"{job}, {shape}, Python", seconds, "notebook", peer_seconds, 2, quality)
-                ours = run_process(*NETWINNOW, job, *arguments)
-                peer = run_process(sys.executable, "-m", "benchmarks.peer_jobs", job, path)
-                memory = f"peak {ours.megabytes:,.0f} and {peer.megabytes:,.0f} MB"
-                yield Comparison(f"{job}, {shape}, command", ours.seconds, "script", peer.seconds, 2, memory)
+                yield from _time_job(job, shape, path, arguments, call)
+
+
+def _time_job(job, shape, path, arguments, call):
+    if shape == "small":  # which compiles, imports and starts the peer's workers
+        call()
+        getattr(peer_jobs, job)(path)
+    seconds, result = best_time(call)
+    ours = best_process(*NETWINNOW, job, *arguments)
+    for rival, target in [(job, 2), ("glance", None)] if job == "inspect" else [(job, 2)]:
+        peer_seconds, theirs = best_time(partial(getattr(peer_jobs, rival), path))
+        peer = best_process(sys.executable, "-m", "benchmarks.peer_jobs", rival, path)
+        name = "notebook" if rival == job else rival
+        quality = f"accuracy {result.cv.accuracy:.2%} and {theirs[0]:.2%}" if job == "run" else ""
+        memory = f"peak {ours.megabytes:,.0f} and {peer.megabytes:,.0f} MB"
+        yield Comparison(f"{job}, {shape}, Python", seconds, name, peer_seconds, target, quality)
+        yield Comparison(f"{job}, {shape}, command", ours.seconds, name, peer.seconds, target, memory)
+        if shape == "small" and target:
+            empty_cache = os.environ | {"NUMBA_CACHE_DIR": f"{path}.{job}.compiled"}
+            first = run_process(*NETWINNOW, job, *arguments, env=empty_cache)
+            yield Comparison(f"{job}, {shape}, first command", first.seconds, name, peer.seconds, target)

@@ -10,7 +10,7 @@ import pandas as pd
 JOBS = 2
 
 
-def _read(path):
+def read(path):
     frame = pd.read_csv(path, engine="pyarrow")
     y = frame.pop("label").astype("category").cat.codes.to_numpy()
     for name in frame.select_dtypes(exclude="number"):
@@ -30,22 +30,45 @@ def _folds():
     return StratifiedKFold(5, shuffle=True, random_state=0)
 
 
-def inspect(path):
-    frame = pd.read_csv(path, engine="pyarrow")
+def _glance(frame):
     return frame["label"].value_counts(), frame.isna().sum(), frame.nunique(), frame.duplicated().sum()
+
+
+def glance(path):
+    """The usual first look, which finds no leak, equal column or conflicting row."""
+    return _glance(pd.read_csv(path, engine="pyarrow"))
+
+
+def inspect(path):
+    """A glance, and the audit's other checks. A column is judged alone on a sample, by its commonest class."""
+    frame = pd.read_csv(path, engine="pyarrow")
+    features, sample = frame.drop(columns="label"), frame.sample(min(len(frame), 10_000), random_state=0)
+    y = sample.pop("label").astype("category")
+
+    def hits(column):
+        bins = column if column.nunique() <= 512 else pd.qcut(column, 512, labels=False, duplicates="drop")
+        return y.groupby([bins, y], observed=True).size().groupby(level=0).max().sum()
+
+    return (
+        _glance(frame),
+        features.isin([float("inf"), float("-inf")]).sum(),
+        features.apply(lambda column: pd.util.hash_pandas_object(column).sum()).duplicated(),
+        frame["label"].groupby(pd.util.hash_pandas_object(features, index=False)).nunique().gt(1).sum(),
+        sample.apply(hits),
+    )
 
 
 def rank(path):
     from sklearn.feature_selection import mutual_info_classif
 
-    return mutual_info_classif(*_read(path), n_jobs=JOBS, random_state=0)
+    return mutual_info_classif(*read(path), n_jobs=JOBS, random_state=0)
 
 
 def select(path):
     """The cheapest usual way: one forest's importances. It searches nothing, and tries no other size."""
     from sklearn.feature_selection import SelectFromModel
 
-    return SelectFromModel(_forest()).fit(*_read(path)).get_support()
+    return SelectFromModel(_forest()).fit(*read(path)).get_support()
 
 
 def run(path):
@@ -55,7 +78,7 @@ def run(path):
     from sklearn.model_selection import cross_val_score
     from sklearn.pipeline import make_pipeline
 
-    X, y = _read(path)
+    X, y = read(path)
     model = make_pipeline(SelectFromModel(_forest()), _forest())
     scores = [cross_val_score(estimator, X, y, cv=_folds()).mean() for estimator in (model, _forest())]
     joblib.dump(model.fit(X, y), f"{path}.joblib")
@@ -69,7 +92,7 @@ def compare(path):
     from sklearn.pipeline import make_pipeline
     from sklearn.tree import DecisionTreeClassifier
 
-    X, y = _read(path)
+    X, y = read(path)
     return [
         cross_val_score(make_pipeline(SelectKBest(k=k), classifier), X, y, cv=_folds(), n_jobs=JOBS).mean()
         for k in (10, "all")
@@ -80,7 +103,16 @@ def compare(path):
 def detect(path):
     import joblib
 
-    return joblib.load(f"{path}.joblib").predict_proba(_read(path)[0])
+    return joblib.load(f"{path}.joblib").predict_proba(read(path)[0])
+
+
+def calibrate(path):
+    import joblib
+    import numpy as np
+
+    model = joblib.load(f"{path}.joblib")
+    threshold = np.quantile(1 - model.predict_proba(read(f"{path}.benign.csv")[0])[:, -1], 0.99)
+    joblib.dump((model, threshold), f"{path}.calibrated.joblib")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """How kernels are compiled: serial, free of the GIL, and cached on disk where a folder is writable."""
 
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import cache, cached_property, update_wrapper
+from importlib import import_module
+from numbers import Number
 from threading import Lock
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numpy as np
 
@@ -31,12 +34,31 @@ class _Kernel:
         """By this, Numba sees the compiled function where one kernel calls another."""
         return self._make()._numba_type_
 
+    @cached_property
+    def fingerprint(self) -> int:
+        """Of all that gets compiled in: this kernel's file, and the constants and kernels that it names."""
+        code, scope = self._function.__code__, self._function.__globals__
+        parts = [
+            part.fingerprint if isinstance(part, _Kernel) else part
+            for part in map(scope.get, code.co_names)
+            if isinstance(part, _Kernel | Number)
+        ]
+        return crc32(repr(parts).encode(), _checksum(self._function.__module__))
+
     def _make(self) -> Any:
         from netwinnow.jit_cache import compile_lazily
 
         with _making:
-            self._compiled = self._compiled or compile_lazily(self._function, self._cached, **self._options)
+            if self._compiled is None:
+                fingerprint = self.fingerprint if self._cached else None
+                self._compiled = compile_lazily(self._function, fingerprint, **self._options)
         return self._compiled
+
+
+@cache
+def _checksum(module_name: str) -> int:
+    module: Any = import_module(module_name)
+    return crc32(module.__loader__.get_data(module.__file__))
 
 
 def kernel(function: F) -> F:

@@ -1,5 +1,6 @@
 """Label-free bins, fine enough for trees: one byte for each value."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -34,11 +35,11 @@ class Bins:
 
     cuts: tuple[Floats, ...]
 
-    def apply(self, table: Table) -> UInt8s:
-        """Bin a table that has the training schema, as `codes[row, column]`."""
-        codes = np.empty((len(self.cuts), len(table)), np.uint8)
-        for column, cuts in enumerate(self.cuts):
-            assign_bins(table.values(column), cuts, codes[column])
+    def apply(self, table: Table, wanted: Iterable[int] | None = None) -> UInt8s:
+        """Bin a table that has the training schema, as `codes[row, column]`. Unwanted columns are all gaps."""
+        codes = np.zeros((len(self.cuts), len(table)), np.uint8)
+        for column in range(len(codes)) if wanted is None else wanted:
+            assign_bins(table.values(column), self.cuts[column], codes[column])
         return codes.T  # a node reads one column for many rows
 
     def as_binned(self, codes: UInt8s, schema: Schema) -> Binned:

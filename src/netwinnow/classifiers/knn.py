@@ -31,17 +31,16 @@ class Scales:
 
     def apply(self, table: Table) -> Floats:
         """`points[feature, row]`. An infinity counts as the end of the range, and a categorical gap is -1."""
-        points = table.matrix()
-        for values, feature, low, high, unit in zip(
-            points, table.schema, self.lows, self.highs, self.units, strict=True
-        ):
-            if feature.categories is not None:
-                values[np.isnan(values)] = -1
-            else:
-                values[values >= _LARGEST], values[values <= -_LARGEST] = high, low
-                with np.errstate(all="ignore"):
-                    np.clip((values - low) / unit, -_LARGEST, _LARGEST, out=values)
-        return points
+        points, lows, highs = table.matrix(), self.lows[:, None], self.highs[:, None]
+        categorical = np.array([feature.categories is not None for feature in table.schema])
+        codes = np.nan_to_num(points[categorical], nan=-1)
+        np.copyto(points, highs, where=points >= _LARGEST)
+        np.copyto(points, lows, where=points <= -_LARGEST)
+        with np.errstate(all="ignore"):
+            points -= lows
+            points /= self.units[:, None]
+        points[categorical] = codes
+        return np.clip(points, -_LARGEST, _LARGEST, out=points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +57,9 @@ class NeighbourModel:
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
         distinct = group_keys(table.row_hashes())
         asked = table.take(distinct.first_row)
-        predict = partial(self._predict, self._sieve_for(asked))
-        return in_blocks(predict, asked, self.n_classes, n_jobs, rows=2048)[distinct.of_row]
+        sieve = self._sieve_for(asked)
+        rows = _SIEVED_ROWS if sieve else 2048
+        return in_blocks(partial(self._predict, sieve), asked, self.n_classes, n_jobs, rows)[distinct.of_row]
 
     def _sieve_for(self, asked: Table) -> Sieve | None:
         """A sieve if it pays on a few of the rows. The answers are the same either way."""
@@ -73,9 +73,7 @@ class NeighbourModel:
         return sieve if self._count(sieve, trial)[1] + _SIEVE_COST < by_boxes else None
 
     def _predict(self, sieve: Sieve | None, block: Table) -> Floats:
-        queries = self._queries(block)
-        parts = np.split(queries, range(_SIEVED_ROWS, len(queries), _SIEVED_ROWS)) if sieve else [queries]
-        votes = np.vstack([self._count(sieve, part)[0] for part in parts]) + 1 / self.copies.sum()
+        votes = self._count(sieve, self._queries(block))[0] + 1 / self.copies.sum()
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _queries(self, block: Table) -> Floats:

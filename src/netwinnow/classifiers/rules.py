@@ -45,7 +45,7 @@ class RuleList:
         shares, rules = self.counts / self.counts.sum(axis=1, keepdims=True), self.rules()
 
         def predict(block: Table) -> Floats:
-            return shares[_first_match(rules, self.bins.apply(block).T)]
+            return shares[_first_match(rules, self.bins.apply(block, np.unique(self.tests[:, 0]).tolist()).T)]
 
         return in_blocks(predict, table, shares.shape[1], n_jobs, rows=12_288)
 

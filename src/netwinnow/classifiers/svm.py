@@ -19,6 +19,9 @@ from netwinnow.data.labels import Labels
 from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Schema, Table
 from netwinnow.specs import check_count, check_number
+from netwinnow.threads import thread_count, thread_map
+
+_MOST_THREADS = 4  # liblinear copies the rows for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +93,31 @@ class SVM(Classifier[KernelModel]):
         with serial_blas():
             kernel = Nystroem(gamma=gamma, n_components=min(self.n_components, len(rows)), random_state=seed)
             features = kernel.fit_transform(inputs)
-            # The primal solver draws no random numbers, which liblinear would share between threads.
-            machine = LinearSVC(C=self.C, dual=False, tol=1e-3, random_state=0).fit(features, truth, weights)
-            slopes, biases = machine.coef_.T, machine.intercept_
-            if len(labels.names) == 2:
-                slopes, biases = slopes * [-1, 1], biases * [-1, 1]
+            slopes, biases = self._margins(features, truth, weights, len(labels.names))
             sharpness = _sharpness(features @ slopes + biases, truth, weights)
             by_landmark = np.ascontiguousarray(kernel.normalization_.T @ slopes * sharpness)
         return KernelModel(
             encoding, kernel.components_.astype(np.float32), gamma, by_landmark, biases * sharpness
         )
+
+    def _margins(
+        self, features: Floats, truth: UInt16s, weights: Floats, n_classes: int
+    ) -> tuple[Floats, Floats]:
+        """The slopes as `[feature, class]`, and the biases."""
+
+        def against_the_rest(label: int) -> Floats:
+            # The primal solver draws no random numbers, which liblinear would share between threads.
+            machine = LinearSVC(C=self.C, dual=False, tol=1e-3, random_state=0).fit(
+                features, truth == label, weights
+            )
+            return np.append(machine.coef_, machine.intercept_)
+
+        if n_classes == 2:
+            lines = np.outer(against_the_rest(1), [-1, 1])
+        else:
+            threads = min(thread_count(self.n_jobs), _MOST_THREADS)
+            lines = np.column_stack(thread_map(against_the_rest, range(n_classes), threads))
+        return lines[:-1], lines[-1]
 
 
 def _sample(labels: UInt16s, copies: Int32s, most: int, rng: np.random.Generator) -> tuple[Ints, Array]:

@@ -18,7 +18,7 @@ class _Parametrised:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        dataclass(cls, eq=False, repr=False)
+        dataclass(cls, eq=False, repr=not hasattr(cls, "get_params"))  # scikit-learn has its own
 
 
 class Learner(_Parametrised):

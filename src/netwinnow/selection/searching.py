@@ -20,6 +20,7 @@ from netwinnow.selection.evaluator import Evaluator
 from netwinnow.selection.objectives.base import Objective
 from netwinnow.text import counted
 
+BEGAN_AFRESH = "No checkpoint matches the data and the settings, so the search began afresh."
 # A resumed search may differ in these. The seed enters the fingerprint as a number.
 _FREE_TO_CHANGE = {"max_evaluations", "time_limit", "checkpoints", "resume", "n_jobs", "random_state"}
 
@@ -88,9 +89,7 @@ class SearchingSelector(Selector):
             settings = self._describe(seed)
             checkpoint = Checkpoint(Path(self.checkpoints), lambda: _fingerprint(problem, settings))
             if self.resume and not checkpoint.path.exists():
-                self.notes_ += (
-                    "No checkpoint matches the data and the settings, so the search began afresh.",
-                )
+                self.notes_ += (BEGAN_AFRESH,)
         with evaluator.searching(checkpoint, self.resume):
             yield evaluator
         self.n_evaluations_ = evaluator.n_evaluations

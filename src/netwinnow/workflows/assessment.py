@@ -1,6 +1,7 @@
 """How a detector did on rows that it was not trained on."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import NamedTuple
@@ -94,6 +95,10 @@ def count_unseen_categories(table: Table, schema: Schema) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
+def add_up(counts: Iterable[dict[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, counts), Counter[str]()))
+
+
 @dataclass(frozen=True)
 class FamilyRecall:
     """The share of one family's rows that got their right class."""
@@ -143,7 +148,6 @@ def assess(trials: Sequence[Trial], benign: Sequence[str], with_curves: bool = T
         return Metrics.of(confusion, positive, area), confusion
 
     metrics, confusion = measure(slice(None))
-    unseen = [trial.unseen_categories for trial in trials]
     return Assessment(
         **vars(metrics),
         classes=tuple(names.tolist()),
@@ -151,7 +155,7 @@ def assess(trials: Sequence[Trial], benign: Sequence[str], with_curves: bool = T
         without_twins=metrics if fresh.all() else measure(fresh)[0] if fresh.any() else None,
         families=_family_recalls(trials, truth, predicted, names),
         curves=trace_curves(is_attack, scores) if with_curves else None,
-        unseen_categories={name: sum(u.get(name, 0) for u in unseen) for part in unseen for name in part},
+        unseen_categories=add_up(trial.unseen_categories for trial in trials),
         fit_seconds=float(np.mean([trial.fit_seconds for trial in trials])),
         predict_seconds=sum(trial.predict_seconds for trial in trials),
     )

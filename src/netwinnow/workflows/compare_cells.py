@@ -12,6 +12,7 @@ from netwinnow.data.labels import positive_class
 from netwinnow.scoring.metrics import Metric, Metrics
 from netwinnow.scoring.significance import corrected_reach
 from netwinnow.scoring.stability import as_selections, nogueira_stability
+from netwinnow.workflows.assessment import add_up
 from netwinnow.workflows.compare_settings import METRICS
 from netwinnow.workflows.compare_work import Outcome, Task
 
@@ -121,7 +122,7 @@ def _scores(outcomes: Sequence[Outcome], design: Design) -> Scores:
                 reach = max(reach, corrected_reach(np.array(values), design.test_to_train))
             means[name], intervals[name] = mean, (max(mean - reach, 0.0), min(mean + reach, 1.0))
             folds[name] = tuple(fold[name] for fold in by_fold)
-    fresh_rows, unseen = sum(o.fresh_rows for o in outcomes), [o.unseen_categories for o in outcomes]
+    fresh_rows = sum(o.fresh_rows for o in outcomes)
     return Scores(
         rows=int(confusion.sum()),
         **means,
@@ -130,7 +131,7 @@ def _scores(outcomes: Sequence[Outcome], design: Design) -> Scores:
         classes=classes,
         confusion=tuple(map(tuple, confusion.tolist())),
         accuracy_without_twins=sum(o.fresh_hits for o in outcomes) / fresh_rows if fresh_rows else None,
-        unseen_categories={name: sum(u.get(name, 0) for u in unseen) for part in unseen for name in part},
+        unseen_categories=add_up(o.unseen_categories for o in outcomes),
         fit_seconds=median(o.fit_seconds for o in outcomes),
         predict_seconds=median(o.predict_seconds for o in outcomes),
     )

@@ -11,6 +11,7 @@ from netwinnow import progress
 from netwinnow.arrays import Array, UInt64s
 from netwinnow.data.dataset import Dataset
 from netwinnow.errors import InputError
+from netwinnow.selection.searching import BEGAN_AFRESH
 from netwinnow.tasks import has_cluster, on_cluster, task_map
 from netwinnow.threads import as_finished, thread_count
 from netwinnow.workflows.assessment import HeldOut, assess, try_out
@@ -122,9 +123,7 @@ def _select(data: Dataset, rows: Array, method: str, settings: Settings) -> Sele
     )
     evaluations = int(selector.n_evaluations_) if hasattr(selector, "n_evaluations_") else None
     # In a resumed comparison most searches never began, so that one has no checkpoint is not news.
-    notes = tuple(
-        note for note in getattr(selector, "notes_", ()) if not note.startswith("No checkpoint matches")
-    )
+    notes = tuple(note for note in getattr(selector, "notes_", ()) if note != BEGAN_AFRESH)
     return Selection(tuple(selector.features_), seconds, evaluations, history, notes)
 
 

@@ -91,6 +91,10 @@ def bins_going_right(nodes: Nodes, node: int) -> Bools:
     return np.r_[rule >= MISSING_RIGHT, np.arange(1, 256) > rule % MISSING_RIGHT]
 
 
+def features_asked(nodes: Nodes) -> list[int]:
+    return np.flatnonzero(np.bincount(nodes.feature - LEAF)[1:]).tolist()
+
+
 def new_stack() -> Int32s:
     return np.empty((64, 3), np.int32)
 

@@ -15,6 +15,7 @@ from netwinnow.classifiers.tree.nodes import (
     MISSING_RIGHT,
     Tree,
     bins_going_right,
+    features_asked,
     find_leaves,
 )
 from netwinnow.classifiers.tree.predictor import Voters
@@ -33,7 +34,7 @@ class CountedTree:
         return cls(bins, tree, patterns.codes.min(axis=0) == MISSING)
 
     def leaves(self, table: Table) -> Int32s:
-        return find_leaves(self.tree.nodes, self.bins.apply(table))
+        return find_leaves(self.tree.nodes, self.bins.apply(table, features_asked(self.tree.nodes)))
 
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
         shares = self.tree.counts / self.tree.counts.sum(axis=1, keepdims=True)
