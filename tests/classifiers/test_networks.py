@@ -86,3 +86,9 @@ def test_the_blas_limit_is_lifted_by_the_last_to_leave():
         first.__exit__(None, None, None)
         assert set(threads().values()) <= {1}
     assert threads() == before
+
+
+def test_a_wide_network_learns_the_same_with_a_second_thread():
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    one, two = (nw.DNN(2, 300, batch_size=8, n_jobs=n_jobs).fit(X, X[:, 0] > 0) for n_jobs in (1, 2))
+    assert np.array_equal(one.predict_proba(X), two.predict_proba(X))

@@ -1,6 +1,7 @@
 """The deep network of Tama and Rhee, with H2O's penalties."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY
 from itertools import islice
 from typing import Any, NamedTuple
@@ -18,8 +19,10 @@ from netwinnow.data.table import Table
 from netwinnow.errors import InputError
 from netwinnow.jit import lean_kernel
 from netwinnow.specs import check_count, check_number
+from netwinnow.threads import thread_count
 
 _FEWEST_STEPS = 300  # ten passes over a small table would hardly move the weights
+_WORTH_A_THREAD = 300  # units
 _COOLING = 0.2  # the last share of the steps, over which the rate falls to zero
 
 
@@ -79,10 +82,15 @@ class DNN(Classifier[NetworkModel]):
             max(self.epochs * (len(table) // size), _FEWEST_STEPS),
             np.full(size, 1 / size, np.float32),
         )
-        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+        with (
+            serial_blas(),
+            np.errstate(over="ignore", invalid="ignore"),
+            ThreadPoolExecutor(1, initializer=np.seterr, initargs=["ignore"]) as pool,
+        ):
+            spread = pool.map if thread_count(self.n_jobs) > 1 and self.units >= _WORTH_A_THREAD else map
             for done, rows in enumerate(islice(_batches(weights, size, rng), n_steps)):
                 inputs = encoding.inputs(patterns.codes[rows])
-                _, gradient = network.loss_and_gradient(inputs, patterns.labels[rows], shares)
+                _, gradient = network.loss_and_gradient(inputs, patterns.labels[rows], shares, spread)
                 cooling = min(1, (1 - done / n_steps) / _COOLING)
                 rate = cooling * self.rate / (1 + self.rate_annealing * done * size)
                 for layer, velocity, slopes in zip(network.layers, velocities, gradient, strict=True):

@@ -1,6 +1,6 @@
 """A small feed-forward network with a softmax output, shared by DNN and BayesianNN."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -62,8 +62,13 @@ class Network:
             slopes *= 1 - signals[depth] ** 2 if self.activation == "tanh" else signals[depth] > 0
         yield 0, slopes
 
-    def loss_and_gradient(self, inputs: Array, labels: UInt16s, weights: Array) -> tuple[float, list[Layer]]:
-        """Of the weighted sum of the rows' cross-entropies."""
+    def loss_and_gradient(
+        self, inputs: Array, labels: UInt16s, weights: Array, spread: Callable[..., Iterable[Layer]] = map
+    ) -> tuple[float, list[Layer]]:
+        """Of the weighted sum of the rows' cross-entropies.
+
+        With a pool's `map` as `spread`, each layer's gradient is found while the slopes go on to the next.
+        """
         signals = self.forward(inputs)
         logits = np.ascontiguousarray(signals[-1].T)  # NumPy is slow to reduce along a short axis
         # The floor keeps sure rows from filling the products below with subnormal numbers, which are slow.
@@ -74,8 +79,12 @@ class Network:
         odds /= totals
         odds[truth] -= 1
         odds *= weights
-        gradient = [Layer(s.T @ signals[depth], s.sum(axis=0)) for depth, s in self.backward(signals, odds.T)]
-        return float(loss), gradient[::-1]
+
+        def gradient(step: tuple[int, Array]) -> Layer:
+            depth, slopes = step
+            return Layer(slopes.T @ signals[depth], slopes.sum(axis=0))
+
+        return float(loss), list(spread(gradient, self.backward(signals, odds.T)))[::-1]
 
     def check(self, n_inputs: int, n_classes: int) -> None:
         require(0 < len(self.layers) <= MOST_LAYERS + 1, "the layers")
