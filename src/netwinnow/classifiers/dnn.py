@@ -85,7 +85,7 @@ class DNN(Classifier[NetworkModel]):
         with (
             serial_blas(),
             np.errstate(over="ignore", invalid="ignore"),
-            ThreadPoolExecutor(1, initializer=np.seterr, initargs=["ignore"]) as pool,
+            ThreadPoolExecutor(1, initializer=lambda: np.seterr(all="ignore")) as pool,
         ):
             spread = pool.map if thread_count(self.n_jobs) > 1 and self.units >= _WORTH_A_THREAD else map
             for done, rows in enumerate(islice(_batches(weights, size, rng), n_steps)):

@@ -58,7 +58,9 @@ class NeighbourModel:
         distinct = group_keys(table.row_hashes())
         asked = table.take(distinct.first_row)
         sieve = self._sieve_for(asked)
-        rows = _SIEVED_ROWS if sieve else 2048
+        rows = min(
+            max(len(asked) // 8, _SIEVED_ROWS), 2048
+        )  # a few rows of many features are worth threads too
         return in_blocks(partial(self._predict, sieve), asked, self.n_classes, n_jobs, rows)[distinct.of_row]
 
     def _sieve_for(self, asked: Table) -> Sieve | None:
@@ -73,7 +75,9 @@ class NeighbourModel:
         return sieve if self._count(sieve, trial)[1] + _SIEVE_COST < by_boxes else None
 
     def _predict(self, sieve: Sieve | None, block: Table) -> Floats:
-        votes = self._count(sieve, self._queries(block))[0] + 1 / self.copies.sum()
+        queries = self._queries(block)
+        parts = np.split(queries, range(_SIEVED_ROWS, len(queries), _SIEVED_ROWS)) if sieve else [queries]
+        votes = np.vstack([self._count(sieve, part)[0] for part in parts]) + 1 / self.copies.sum()
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _queries(self, block: Table) -> Floats:

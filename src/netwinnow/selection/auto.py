@@ -38,12 +38,9 @@ class AutoSelector(SearchingSelector):
     The trace is scored again on fresh folds, as the search exploits the luck of its own. One
     tree cannot use many weak features as a forest can, so a small forest then checks the choice against
     all features, and features are added for as long as it falls clearly short.
-    See `SearchingSelector` for budgets and checkpoints.
+    See `Selector` and `SearchingSelector` for the other parameters.
 
     Args:
-        max_features: The most features to return.
-        keep: Features that must be in the subset.
-        drop: Features that must not be.
         metric: What to maximise; see `Metric`.
         folds: Folds of the inner cross-validation.
         backups: Whether to fill the places left under `max_features` with a second subset, searched for
