@@ -1,6 +1,6 @@
 """Every table command from file to answer, as a process and as a warm Python call, beside `peer_jobs`.
 
-The four inputs are generated. A first command has an empty cache, and so compiles what it needs.
+The four inputs are generated, and nothing was tuned on them. A first command has an empty cache, and so compiles what it needs.
 """
 
 import os
@@ -18,14 +18,14 @@ from benchmarks import peer_jobs
 from benchmarks.harness import NETWINNOW, Comparison, run_process, timed
 
 SHAPES = {  # rows, columns, classes
-    "small": (3000, 30, 2),
-    "large": (60_000, 40, 4),
-    "wide": (2000, 1000, 3),
-    "many-class": (10_000, 40, 40),
+    "small": (4000, 25, 2),
+    "large": (70_000, 36, 5),
+    "wide": (2500, 1000, 4),
+    "many-class": (12_000, 45, 40),
 }
 
 
-def flow_like(rows, columns, classes, seed=7):
+def flow_like(rows, columns, classes, seed=31):
     """Heavy-tailed counts and rates. Each attack class stands out in two of the first ten columns."""
     rng = np.random.default_rng(seed)
     y = np.where(rng.random(rows) < 0.5, 0, rng.integers(1, classes, rows))

@@ -45,7 +45,7 @@ def make_estimator(spec, **shared):
 
 
 def awkward(n_rows, seed):
-    """Three classes, with gaps, infinities, a constant, an empty column and very many categories."""
+    """Three classes, with gaps, infinities, a constant, empty columns and very many categories."""
     rng = np.random.default_rng(seed)
     y = rng.integers(0, 3, n_rows)
     size = 3.0 * y + rng.normal(size=n_rows)
@@ -55,6 +55,7 @@ def awkward(n_rows, seed):
     )
     service = np.where(rng.random(n_rows) < 0.85, y, rng.integers(0, 5, n_rows))
     columns = {
+        "no words": pl.Series([None] * n_rows, dtype=pl.String),
         "size": size,
         "rate": rate,
         "service": [None if code == 4 else f"s{code}" for code in service],

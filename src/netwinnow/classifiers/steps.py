@@ -21,7 +21,7 @@ class Term(NamedTuple):
 
     @classmethod
     def of_categories(cls, column: int, scores: Floats) -> "Term":
-        """From a row of scores for each category."""
+        """From a row of scores for each of one or more categories."""
         return cls(column, np.arange(0.5, len(scores) - 1, dtype=float), scores)
 
 

@@ -57,11 +57,13 @@ class VFI(Classifier[VoteModel]):
         sizes, terms = labels.counts(), []
         for column, feature in enumerate(table.schema):
             counted = count_values(table.values(column), labels.codes, len(sizes))
+            if not len(counted.values):
+                continue
             if feature.categories is not None:
                 terms.append(Term.of_categories(column, self._votes(counted.counts, sizes)))
             elif np.array_equal(counted.values, (0, 1)):
                 terms.append(Term(column, np.array([0.5]), self._votes(counted.counts, sizes)))
-            elif len(counted.values):
+            else:
                 cuts, counts = _intervals(counted)
                 terms.append(Term(column, cuts, self._votes(counts, sizes)))
         return VoteModel(Steps.of(np.full(len(sizes), np.finfo(float).tiny), terms))

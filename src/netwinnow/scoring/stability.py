@@ -46,7 +46,7 @@ def relative_uncertainty(weights: Floats) -> float:
     if len(weights) <= 1:
         return 1.0
     shares = weights[weights > 0] / weights.sum()
-    return float(shares @ np.log(1 / shares) / np.log(len(weights)))
+    return min(float(shares @ np.log(1 / shares) / np.log(len(weights))), 1.0)
 
 
 def fahad_stability(selections: Bools) -> float:
