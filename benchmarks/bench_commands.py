@@ -1,6 +1,7 @@
 """Every table command from file to answer, as a process and as a warm Python call, beside `peer_jobs`.
 
-The four inputs are generated, and nothing was tuned on them. A first command has an empty cache, and so compiles what it needs.
+The four inputs are generated, and nothing was tuned on them. A first command has an empty cache, and so
+compiles what it needs.
 """
 
 import os

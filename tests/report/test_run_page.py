@@ -1,3 +1,4 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 
 import netwinnow as nw
 from netwinnow.report import run_page
+from netwinnow.report.run_charts import size_chart
 
 
 class Page(HTMLParser):
@@ -53,3 +55,10 @@ def test_a_failure_leaves_earlier_output_whole(flows_run, tmp_path, monkeypatch)
 def test_many_classes_get_curves_of_attacks_against_benign_rows(flows):
     result = nw.run(nw.read(flows.X.with_columns(label=flows.family), target="label"), method="all", folds=2)
     assert f"area {result.cv.curves.roc_auc:.4f}" in run_page.run_page(result)
+
+
+def test_of_two_subsets_of_one_size_only_the_chosen_is_ringed(flows_run):
+    chosen = next(point for point in flows_run.trace if list(point.features) == flows_run.features)
+    rival = replace(chosen, features=("another", *chosen.features[1:]))
+    plot = size_chart(replace(flows_run, trace=(rival, *flows_run.trace)))
+    assert [mark.style for mark in plot.marks].count("ring") == 1

@@ -25,9 +25,9 @@ def size_chart(result: RunResult) -> Plot:
     if len(traced) < len(result.trace):
         plot.line([plot.x.low, plot.x.high], [result.trace[-1].score] * 2, MUTED, "dashed")
         plot.explain(f"all {n_all:,} features", MUTED, "dashed")
-    for size, score in zip(sizes, scores, strict=True):
+    for point, size, score in zip(traced, sizes, scores, strict=True):
         plot.point(size, score, ACCENT)
-        if size == len(result.features):
+        if list(point.features) == result.features:
             plot.point(size, score, SECOND, RING)
             plot.explain("chosen", SECOND, "ring", RING)
     return plot

@@ -85,7 +85,7 @@ class AutoSelector(SearchingSelector):
         if self.backups and self.max_features is not None:
             subset = subset | _second_subset(evaluator, objective, subset)
         chosen = judge(subset)
-        self.trace_ = tuple(sorted({*trace, chosen}, key=lambda point: len(point.features)))
+        self.trace_ = tuple(sorted(dict.fromkeys([*trace, chosen]), key=lambda point: len(point.features)))
         self.score_ = chosen.score
         return subset
 
