@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from netwinnow.report import axes
@@ -28,6 +28,7 @@ def test_scores_near_one_are_spaced_by_their_errors():
 
 @settings(derandomize=True)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=4))
+@example([0.75, 1 - 1e-16])
 def test_any_scores_lie_in_order_on_an_axis_with_ticks(scores):
     axis = axes.scores("", scores, [])
     shares = axis.share(np.sort(scores))

@@ -18,7 +18,7 @@ class _Parametrised:
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        dataclass(cls, eq=False, repr=not hasattr(cls, "get_params"))  # scikit-learn has its own
+        dataclass(cls, eq=False)
 
 
 class Learner(_Parametrised):

@@ -13,11 +13,12 @@ from netwinnow.selection.base import Selector
 
 
 class TableEstimator(BaseEstimator):
-    """Takes its docstring from its learner."""
+    """Takes its docstring from its learner, and its text form from scikit-learn."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.__doc__ = cls.__doc__ or cls.__bases__[0].__doc__
+        cls.__repr__ = BaseEstimator.__repr__  # type: ignore[method-assign]
 
 
 class SklearnClassifier(ClassifierMixin, TableEstimator):

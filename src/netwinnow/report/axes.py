@@ -62,7 +62,7 @@ def rates(title: str, values: ArrayLike) -> Axis:
 def scores(title: str, values: ArrayLike, bounds: ArrayLike) -> Axis:
     """Near 100% the differences that matter are in the errors left, so there those are spaced evenly."""
     most, fewest = 1 - np.min(values), 1 - np.max(values)
-    if not 0 < 8 * fewest < most < 0.5:
+    if not 1e-9 < 8 * fewest < most < 0.5:  # a perfect score may be off by rounding
         return rates(title, np.append(values, bounds))
     rounds = [1 - digit * 10.0**-power for power in range(1, 7) for digit in (3, 1)]
     return Axis(title, 1 - most * 1.4, 1 - fewest / 1.6, rounds, lambda s: -np.log(1 - s), is_rate=True)
