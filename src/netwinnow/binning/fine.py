@@ -92,11 +92,7 @@ def _bin_columns(distinct: Distinct, n_categories: Ints, cuts: Floats, codes: UI
             n_cuts[column] = _numeric_cuts(values, distinct.sizes[column], worth[0], worth[1], own)
         for code in range(min(n_categories[column], MAX_BINS) - 1):
             own[code], n_cuts[column] = code + 0.5, code + 1
-        below = 0
-        for place in range(len(values)):
-            while below < n_cuts[column] and own[below] < values[place]:
-                below += 1
-            bin_of_place[place] = below + 1
+        assign_bins(values, own[: n_cuts[column]], bin_of_place)
         bin_of_place[len(values)] = MISSING
         spread(distinct, column, bin_of_place, bin_of_group, codes[column])
     return n_cuts

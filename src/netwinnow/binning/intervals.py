@@ -8,7 +8,7 @@ import numpy as np
 from netwinnow.arrays import Array, Floats
 from netwinnow.binning.mdl import mdl_cuts
 from netwinnow.data.labels import Labels
-from netwinnow.data.table import Feature, Schema, Table
+from netwinnow.data.table import Feature, Schema, Table, code_type
 from netwinnow.threads import thread_map
 
 
@@ -46,7 +46,7 @@ class Intervals:
         values = table.values(column)
         codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
         names = _interval_names(cuts)
-        return Feature(feature.name, names), codes.astype(np.min_scalar_type(-len(names) - 1))
+        return Feature(feature.name, names), codes.astype(code_type(names))
 
 
 def _interval_names(cuts: Floats) -> tuple[str, ...]:

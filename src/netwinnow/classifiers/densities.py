@@ -144,11 +144,8 @@ def _moments(
                 n_finite, low, high = n_finite + 1, min(low, value), value
         if n_finite < 2:
             continue
-        precisions[term], ends[term, 0], ends[term, 1] = (
-            max((high - low) / (n_finite - 1), 1 / _LARGEST),
-            low,
-            high,
-        )
+        precisions[term] = max((high - low) / (n_finite - 1), 1 / _LARGEST)
+        ends[term, 0], ends[term, 1] = low, high
         for place in range(len(values)):
             rounded[place] = np.rint(min(max(values[place], low), high) / precisions[term])
         counts = count_classes(distinct, column, labels, n_classes)
@@ -179,11 +176,9 @@ def _fill_log_masses(means: Floats, deviations: Floats, curves: _Curves) -> None
         first, stride = curves.firsts[curve] - means[curve], curves.strides[curve]
         start += len(logs)
         if width > 1 / _POINTS:
+            unit = width / math.sqrt(2)
             for point in range(len(logs)):
-                away, unit = (
-                    abs(first + point * stride),
-                    width / math.sqrt(2),
-                )  # the far tail keeps its digits
+                away = abs(first + point * stride)  # so that the far tail keeps its digits
                 logs[point] = np.log((math.erfc((away - 0.5) * unit) - math.erfc((away + 0.5) * unit)) / 2)
             continue
         # So thin a slice is the density times a short series, to within a millionth.

@@ -58,9 +58,8 @@ class NeighbourModel:
         distinct = group_keys(table.row_hashes())
         asked = table.take(distinct.first_row)
         sieve = self._sieve_for(asked)
-        rows = min(
-            max(len(asked) // 8, _SIEVED_ROWS), 2048
-        )  # a few rows of many features are worth threads too
+        # A few rows of many features are worth threads too.
+        rows = min(max(len(asked) // 8, _SIEVED_ROWS), 2048)
         return in_blocks(partial(self._predict, sieve), asked, self.n_classes, n_jobs, rows)[distinct.of_row]
 
     def _sieve_for(self, asked: Table) -> Sieve | None:

@@ -66,8 +66,6 @@ class Learner(_Parametrised):
 
     def _later_data(self, X: Any) -> Table:
         self.check_fitted()
-        if isinstance(X, Table) and hasattr(self, "feature_names_in_"):
-            return X.conform(self.schema_)
         names = column_names(X)
         if names is not None and hasattr(self, "feature_names_in_"):
             return as_table(X, locate(names, self.schema_)).conform(self.schema_)

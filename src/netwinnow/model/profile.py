@@ -30,7 +30,7 @@ class Profile:
                 cuts.append(np.arange(_CELLS - 2) + 0.5)
             else:
                 deciles = values[np.arange(1, _CELLS - 1) * (n_known - 1) // (_CELLS - 2)]
-                cuts.append(np.array(sorted(set(deciles.tolist()))))
+                cuts.append(np.unique(deciles))
         bins = Bins(tuple(cuts))
         return cls(bins, cls(bins, np.empty(0)).count(sample) / len(sample))
 

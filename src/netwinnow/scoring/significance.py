@@ -129,11 +129,8 @@ def _around_the_middle(values: Floats) -> Floats:
 
 def _quade_parts(scores: Floats) -> tuple[Floats, float]:
     """Conover's S, and his A - B, which is the spread of each method's S around its own mean."""
-    ranks, range_ranks = (
-        _centred_ranks(scores),
-        _around_the_middle(np.ptp(scores, axis=1)) + (len(scores) + 1) / 2,
-    )
-    weighted = ranks * range_ranks[:, None]
+    ranks = _centred_ranks(scores)
+    weighted = ranks * (_around_the_middle(np.ptp(scores, axis=1)) + (len(scores) + 1) / 2)[:, None]
     return weighted, float(np.sum((weighted - weighted.mean(axis=0)) ** 2))
 
 

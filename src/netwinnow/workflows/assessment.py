@@ -141,20 +141,25 @@ def assess(trials: Sequence[Trial], benign: Sequence[str], with_curves: bool = T
         scores = np.where(predicted == positive, scores, 1 - scores)
     is_attack = ~np.isin(names, benign)[truth] if benign else (truth == positive) & (len(names) == 2)
 
-    def measure(rows: Bools | slice) -> tuple[Metrics, Array]:
-        confusion = confusion_matrix(truth[rows], predicted[rows], len(names))
+    def area(rows: Bools | slice) -> float | None:
         attacks, others = (np.sort(scores[rows][side[rows]]) for side in (is_attack, ~is_attack))
-        area = roc_area(attacks, others) if len(attacks) and len(others) else None
-        return Metrics.of(confusion, positive, area), confusion
+        return roc_area(attacks, others) if len(attacks) and len(others) else None
 
-    metrics, confusion = measure(slice(None))
+    curves = trace_curves(is_attack, scores) if with_curves else None
+    confusion = confusion_matrix(truth, predicted, len(names))
+    metrics = Metrics.of(confusion, positive, curves.roc_auc if curves else area(slice(None)))
+    without_twins = metrics if fresh.all() else None
+    if fresh.any() and not fresh.all():
+        without_twins = Metrics.of(
+            confusion_matrix(truth[fresh], predicted[fresh], len(names)), positive, area(fresh)
+        )
     return Assessment(
         **vars(metrics),
         classes=tuple(names.tolist()),
         confusion=tuple(map(tuple, confusion.tolist())),
-        without_twins=metrics if fresh.all() else measure(fresh)[0] if fresh.any() else None,
+        without_twins=without_twins,
         families=_family_recalls(trials, truth, predicted, names),
-        curves=trace_curves(is_attack, scores) if with_curves else None,
+        curves=curves,
         unseen_categories=add_up(trial.unseen_categories for trial in trials),
         fit_seconds=float(np.mean([trial.fit_seconds for trial in trials])),
         predict_seconds=sum(trial.predict_seconds for trial in trials),

@@ -67,7 +67,7 @@ def train(
     trained = train_judge(data, rows, features, classifier, settings)
     table = data.table.take(rows).conform(trained.detector.schema)
     # Live traffic is mostly benign, so that is what it should resemble.
-    benign_rows = np.flatnonzero(data.labels.take(rows).among(data.benign))
+    benign_rows = np.flatnonzero(~data.is_attack[rows])
     profile = Profile.of(table.take(benign_rows if len(benign_rows) else ALL_ROWS))
     detector = Detector(
         trained.detector.classifier, data.benign, _tuned(classifier, settings), data.origin, profile

@@ -17,7 +17,7 @@ from netwinnow.text import counted
 from netwinnow.traffic.sensors import for_sensor
 from netwinnow.workflows.provenance import DataSummary
 
-if TYPE_CHECKING:  # reading alone should not wait for scikit-learn
+if TYPE_CHECKING:  # reading alone should not import the selectors
     from netwinnow.selection.base import Selector
 
 MAX_ROWS = 2**31 - 1

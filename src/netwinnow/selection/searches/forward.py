@@ -15,7 +15,7 @@ from netwinnow.threads import thread_map
 # this share of the best. So the work hardly grows with the number of columns.
 _ADDITIONS, _REPLACEMENTS = (12, 0.25), (4, 0.5)
 _SWAPPABLE = 6  # members, those missed least, that may be replaced in one pass
-PASSES = 3
+_PASSES = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Forward(Search):
     """
 
     patience: int = 3
-    swaps: int | None = PASSES
+    swaps: int | None = _PASSES
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -59,7 +59,7 @@ def add_member(evaluator: Evaluator, size: int) -> None:
     evaluator.evaluate(_extensions(evaluator, subset, subset, *_ADDITIONS))
 
 
-def swap_members(evaluator: Evaluator, size: int, passes: int = PASSES) -> None:
+def swap_members(evaluator: Evaluator, size: int, passes: int = _PASSES) -> None:
     """Try other features in the best subset of this size, while that helps. A long subset gets one pass."""
     free = size - int(evaluator.constraints.forced.sum())
     for _ in range(0 if free <= 1 else passes if free <= _SWAPPABLE else min(passes, 1)):
