@@ -1,40 +1,20 @@
-"""Every classifier on the four generated tables: fit on two thirds of the rows, and predict the rest.
+"""Every classifier on the four generated tables, beside scikit-learn's nearest model.
 
-The peer is scikit-learn's nearest model, on the same array. `classifiers` has Weka's, on public data.
+In Python it fits two thirds of an array and predicts the rest. As a command it cross-validates a file in two
+folds. `classifiers` has Weka's, on public data.
 """
 
+import sys
 import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
-
 from benchmarks.bench_commands import SHAPES, best_time, flow_like
-from benchmarks.harness import JOBS, Comparison
+from benchmarks.harness import JOBS, NETWINNOW, Comparison, run_process
+from benchmarks.peer_jobs import CLASSIFIERS as PEERS
 from benchmarks.peer_jobs import read
 from netwinnow.classifiers.registry import CLASSIFIERS, make_classifier
-
-_TREE = DecisionTreeClassifier(criterion="entropy", random_state=0)
-_NETWORK = MLPClassifier(
-    (500,) * 3, solver="sgd", batch_size=64, learning_rate_init=0.01, max_iter=10, random_state=0
-)
-PEERS = {
-    "forest": RandomForestClassifier(n_jobs=JOBS, random_state=0),
-    "c45": _TREE,
-    "reptree": _TREE,
-    "naive-bayes": GaussianNB(),
-    "knn": make_pipeline(MinMaxScaler(), KNeighborsClassifier(1, n_jobs=JOBS)),
-    "dnn": make_pipeline(StandardScaler(), _NETWORK),
-    "svm": make_pipeline(StandardScaler(), SVC(C=10)),
-}
 
 
 def accuracy(classifier, X, y):
@@ -45,17 +25,35 @@ def accuracy(classifier, X, y):
 def measure():
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as folder:
-        for shape, size in SHAPES.items():
-            flow_like(*size).write_csv(Path(folder, shape))
-        tables = {shape: read(Path(folder, shape)) for shape in SHAPES}
-    for name in CLASSIFIERS:
-        ours = make_classifier(name, n_jobs=JOBS)
-        accuracy(ours, *tables["small"])  # which compiles
-        for shape, table in tables.items():
-            seconds, own = best_time(partial(accuracy, ours, *table))
-            if name in PEERS:
-                peer_seconds, theirs = best_time(partial(accuracy, PEERS[name], *table))
-                quality = f"accuracy {own:.1%} and {theirs:.1%}"
-                yield Comparison(f"{name}, {shape}", seconds, "scikit-learn", peer_seconds, 2, quality)
-            else:
-                yield Comparison(f"{name}, {shape}", seconds, quality=f"accuracy {own:.1%}")
+        paths = {shape: Path(folder, f"{shape}.csv") for shape in SHAPES}
+        for shape, path in paths.items():
+            flow_like(*SHAPES[shape]).write_csv(path)
+        for name in CLASSIFIERS:
+            _in_python(name, "small", paths["small"])  # these two compile
+            _command(name, paths["small"])
+            for shape, path in paths.items():
+                yield _in_python(name, shape, path)
+                yield _as_command(name, shape, path)
+
+
+def _in_python(name, shape, path):
+    what, table = f"{name}, {shape}, Python", read(path)
+    seconds, own = best_time(partial(accuracy, make_classifier(name, n_jobs=JOBS), *table))
+    if name not in PEERS:
+        return Comparison(what, seconds, quality=f"accuracy {own:.1%}")
+    peer_seconds, theirs = best_time(partial(accuracy, PEERS[name](), *table))
+    return Comparison(what, seconds, "scikit-learn", peer_seconds, 2, f"accuracy {own:.1%} and {theirs:.1%}")
+
+
+def _command(name, path):
+    options = "--target", "label", "--methods", "all", "--folds", 2, "--out", f"{path}.out"
+    return run_process(*NETWINNOW, "compare", path, "--classifiers", name, *options)
+
+
+def _as_command(name, shape, path):
+    what, ours = f"{name}, {shape}, command", _command(name, path)
+    if name not in PEERS:
+        return Comparison(what, ours.seconds, quality=f"peak {ours.megabytes:,.0f} MB")
+    peer = run_process(sys.executable, "-m", "benchmarks.peer_jobs", "validate", path, name)
+    memory = f"peak {ours.megabytes:,.0f} and {peer.megabytes:,.0f} MB"
+    return Comparison(what, ours.seconds, "scikit-learn", peer.seconds, 2, memory)

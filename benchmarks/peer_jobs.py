@@ -4,6 +4,8 @@
 """
 
 import sys
+from functools import partial
+from pkgutil import resolve_name
 
 import pandas as pd
 
@@ -22,6 +24,30 @@ def _forest():
     from sklearn.ensemble import RandomForestClassifier
 
     return RandomForestClassifier(n_jobs=JOBS, random_state=0)
+
+
+def _make(name, scaler=None, **parameters):
+    model = resolve_name(f"sklearn.{name}")(**parameters)
+    if scaler is None:
+        return model
+    from sklearn import pipeline, preprocessing
+
+    return pipeline.make_pipeline(getattr(preprocessing, scaler)(), model)
+
+
+_tree = partial(_make, "tree:DecisionTreeClassifier", criterion="entropy", random_state=0)
+_NETWORK = {"solver": "sgd", "batch_size": 64, "learning_rate_init": 0.01, "max_iter": 10, "random_state": 0}
+CLASSIFIERS = {
+    "forest": _forest,
+    "c45": _tree,
+    "reptree": _tree,
+    "naive-bayes": partial(_make, "naive_bayes:GaussianNB"),
+    "knn": partial(_make, "neighbors:KNeighborsClassifier", "MinMaxScaler", n_neighbors=1, n_jobs=JOBS),
+    "dnn": partial(
+        _make, "neural_network:MLPClassifier", "StandardScaler", hidden_layer_sizes=(500,) * 3, **_NETWORK
+    ),
+    "svm": partial(_make, "svm:SVC", "StandardScaler", C=10),
+}
 
 
 def _folds():
@@ -100,6 +126,12 @@ def compare(path):
     ]
 
 
+def validate(path, classifier):
+    from sklearn.model_selection import cross_val_score
+
+    return cross_val_score(CLASSIFIERS[classifier](), *read(path), cv=2)
+
+
 def detect(path):
     import joblib
 
@@ -116,4 +148,4 @@ def calibrate(path):
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](sys.argv[2])
+    globals()[sys.argv[1]](*sys.argv[2:])
