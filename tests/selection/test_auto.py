@@ -63,6 +63,15 @@ def test_one_feature_or_every_feature_can_be_the_answer():
     assert nw.AutoSelector().fit(X, X.sum(axis=1) > 1.5).support_.all()
 
 
+def test_a_trace_that_levels_off_too_soon_goes_on_before_all_features_are_taken():
+    X, y = np.zeros((3000, 160)), np.arange(3000) < 320
+    X[np.arange(320), np.arange(320) // 4] = 1  # each of 80 columns shows fewer attacks than an error's worth
+    X[:, 80:] = np.random.default_rng(0).random((3000, 80)) < 0.5
+    selector = nw.AutoSelector(metric="accuracy").fit(X, y)
+    assert selector.support_[:80].sum() >= 72
+    assert selector.support_[80:].sum() <= 16
+
+
 def test_a_thousand_columns_are_screened():
     X = np.random.default_rng(0).random((2000, 1000))
     selector = nw.AutoSelector().fit(X, (X[:, 17] > 0.4) & (X[:, 400] > 0.3) & (X[:, 999] < 0.8))

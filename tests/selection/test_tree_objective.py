@@ -5,9 +5,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from netwinnow.binning.fine import fit_bins
 from netwinnow.binning.patterns import merge_rows
+from netwinnow.classifiers.binned_rows import BinnedRows
 from netwinnow.classifiers.tree.grower import Grower, Growth
 from netwinnow.data.inputs import as_table
 from netwinnow.scoring.metrics import Metric
+from netwinnow.selection.objectives import tree_folds
 from netwinnow.selection.objectives.tree import TreeObjective
 from netwinnow.selection.objectives.tree_folds import cross_validate
 from tests.naive import trees as naive
@@ -26,7 +28,7 @@ def test_scores_agree_with_scikit_learns_tree(train20, columns):
 
 
 @pytest.mark.parametrize("n_columns", [1, 3, 8])
-def test_growing_lazily_equals_growing_whole_trees(n_columns):
+def test_growing_lazily_equals_growing_whole_trees(n_columns, monkeypatch):
     rng = np.random.default_rng(0)
     X = np.where(rng.random((900, n_columns)) < 0.05, np.nan, rng.integers(0, 4, (900, n_columns)))
     labels, copies, folds = (
@@ -42,4 +44,7 @@ def test_growing_lazily_equals_growing_whole_trees(n_columns):
         for row in np.flatnonzero(folds == fold):
             leaf = naive.path_of(tree.nodes, patterns.codes[of_row[row]])[-1]
             expected[labels[row], tree.counts[leaf].argmax()] += copies[row]
-    assert np.array_equal(cross_validate(binned, labels, copies, folds, columns, 3), expected)
+    rows = BinnedRows(binned, labels, copies, 3)
+    assert np.array_equal(cross_validate(rows, folds, columns), expected)
+    monkeypatch.setattr(tree_folds, "_WORTH_THREADS", 1)
+    assert np.array_equal(cross_validate(rows, folds, columns, n_jobs=3), expected)

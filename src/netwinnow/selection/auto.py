@@ -79,7 +79,13 @@ class AutoSelector(SearchingSelector):
             return TracePoint(tuple(names[mask].tolist()), *objective.second_opinion(np.flatnonzero(mask)))
 
         trace = list(map(judge, masks))
-        subset = _confirm(evaluator, objective, masks[_smallest_near_best(trace, len(names))])
+        while (place := _smallest_near_best(trace, len(names))) and not budget.is_spent():
+            if masks[place].sum() <= masks[place - 1].sum() + 1 or place < len(masks) - 1:
+                break
+            # All features beat a trace that ended far short of them. A size in between may do as well.
+            masks.insert(place, _larger(evaluator, objective, masks[place - 1]))
+            trace.insert(place, judge(masks[place]))
+        subset = _confirm(evaluator, objective, masks[place])
         if objective.n_rows < len(objective.distinct.rows):
             subset = self._confirm_on_all_rows(problem, objective, subset, masks, budget)
         if self.backups and self.max_features is not None:

@@ -26,6 +26,7 @@ from netwinnow.classifiers.tree.splitting import (
 from netwinnow.jit import ONE, lean_kernel
 
 _NEIGHBOURHOOD = 200  # rows; smaller nodes are not split
+_LUCKY_BITS = 4  # about what the best cut of a useless column gains among unweighted rows
 
 
 class Screen:
@@ -61,7 +62,13 @@ class Screen:
             np.arange(n_features, dtype=np.uint32), np.empty(self._n_classes, np.uint16), gains,
         )  # fmt: skip
         own = gains[:, columns].max(axis=1, initial=0, keepdims=True)
-        return np.maximum(gains - own, 0).sum(axis=0)
+        return np.maximum(gains - own - self._luck(rows, starts)[:, None], 0).sum(axis=0)
+
+    def _luck(self, rows: UInt32s, starts: Ints) -> Floats:
+        """In each neighbourhood, the further bits that any column gains by chance because rows are weighted."""
+        weights = self._weights[rows].astype(float)
+        inflation = np.add.reduceat(weights**2, starts[:-1]) / np.add.reduceat(weights, starts[:-1])
+        return _LUCKY_BITS * (inflation - 1)
 
 
 @lean_kernel

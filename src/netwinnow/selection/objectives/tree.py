@@ -57,9 +57,8 @@ class TreeObjective(Objective):
     def promise(self, columns: Ints) -> Floats:
         return self._screen.promise(columns)
 
-    def confusion(self, columns: Ints, folds: Int32s | None = None) -> Ints:
-        folds = self._folds if folds is None else folds
-        return _cross_validate(self._rows, folds, columns)
+    def confusion(self, columns: Ints) -> Ints:
+        return cross_validate(self._rows, self._folds, columns)
 
     def second_opinion(self, columns: Ints) -> tuple[float, float]:
         """The score and its standard error on other folds, whose luck no search has been able to use.
@@ -68,10 +67,12 @@ class TreeObjective(Objective):
         """
         if (key := columns.tobytes()) not in self._opinions:
             first, *others = self._other_folds
-            confusions = [self.confusion(columns, first)]
+            confusions = [cross_validate(self._rows, first, columns, self._n_jobs)]
             score, error = self._judged(confusions)
             if others and all(score > rival - _FAR_BEHIND * error for rival, _ in self._opinions.values()):
-                confusions += thread_map(partial(self.confusion, columns), others, self._n_jobs)
+                confusions += thread_map(
+                    partial(cross_validate, self._rows, columns=columns), others, self._n_jobs
+                )
                 score, error = self._judged(confusions)
             self._opinions[key] = score, error
         return self._opinions[key]
@@ -92,20 +93,26 @@ class TreeObjective(Objective):
         for part in shards(codes, SHARD_ROWS, self._seed):
             give_back()
             shard = BinnedRows.of(chosen, labels, rows[part], copies[part], self._n_jobs)
-            confusion += _cross_validate(shard, folds[part], np.arange(len(columns)))
+            confusion += cross_validate(shard, folds[part], np.arange(len(columns)))
         confusion *= (labels.counts() / confusion.sum(axis=1))[:, None]  # a rare class was in every shard
         return self.metric(confusion), self.metric.standard_error(confusion, np.bincount(codes))
 
     @cached_property
+    def _effort(self) -> float:
+        """About what a tree costs: rows times bits of class. Few rows need, and can afford, more trees."""
+        shares = self._distinct_rows[self._distinct_rows > 0] / self.n_rows
+        return self.n_rows * max(1.0, float(-shares @ np.log2(shares)))
+
+    @cached_property
     def _other_folds(self) -> list[Int32s]:
-        repeats = int(np.clip(150_000 // self.n_rows, 1, 5))  # few rows need, and can afford, more
+        repeats = int(np.clip(150_000 // self._effort, 1, 5))
         seeds = np.random.SeedSequence(self._seed).generate_state(repeats).tolist()
         return [copy_proof_folds(self._twins, self._rows.labels, self._n_folds, seed) for seed in seeds]
 
     def forest_verdicts(self, columns: Ints) -> Ints:
         """A forest's out-of-bag class for each distinct row. Copies are drawn or left out together."""
         urn, growth = self._rows.urn(columns), RandomForest().growth(len(columns))
-        n_trees = int(np.clip(3_000_000 // self.n_rows, 32, 128))  # few rows need, and can afford, more
+        n_trees = int(np.clip(3_000_000 // self._effort, 32, 128))
         _, votes = grow_forest(urn, n_trees, growth, self._seed, self._n_jobs, out_of_bag=True)
         return votes.argmax(axis=1)
 
@@ -123,7 +130,3 @@ class TreeObjective(Objective):
             if metric(other) - metric(own) > max(margin, float(luck)):
                 return True
         return False
-
-
-def _cross_validate(rows: BinnedRows, folds: Int32s, columns: Ints) -> Ints:
-    return cross_validate(rows.binned, rows.labels, rows.copies, folds, columns, rows.n_classes)

@@ -7,37 +7,43 @@ without any tree. For the other held-out rows, only the branches that they take 
 import numpy as np
 
 from netwinnow.arrays import Int32s, Ints, UInt16s, UInt32s, UInt64s
-from netwinnow.binning.fine import Binned
 from netwinnow.binning.patterns import merge_rows, row_keys
+from netwinnow.classifiers.binned_rows import BinnedRows
 from netwinnow.classifiers.tree.grower import Grower, Growth
 from netwinnow.classifiers.tree.nodes import find_leaves
 from netwinnow.data.hashing import group_keys
 from netwinnow.jit import kernel
 from netwinnow.scoring.metrics import confusion_matrix
+from netwinnow.threads import spans, thread_map
+
+_WORTH_THREADS = 4000  # patterns
 
 
-def cross_validate(
-    binned: Binned, labels: UInt16s, copies: Int32s, folds: Int32s, columns: Ints, n_classes: int
-) -> Ints:
-    """The pooled confusion matrix of rows that each stand for `copies`."""
-    keys = row_keys(binned, columns)
-    patterns, pattern_of_row = merge_rows(binned, labels, columns, keys)
-    weights, pattern_keys = _weigh(pattern_of_row, folds, copies, keys, len(patterns.labels), folds.max() + 1)
+def cross_validate(rows: BinnedRows, folds: Int32s, columns: Ints, n_jobs: int | None = 1) -> Ints:
+    """The pooled confusion matrix."""
+    keys = row_keys(rows.binned, columns)
+    patterns, pattern_of_row = merge_rows(rows.binned, rows.labels, columns, keys)
+    n_patterns, n_classes = len(patterns.labels), rows.n_classes
+    weights, pattern_keys = _weigh(pattern_of_row, folds, rows.copies, keys, n_patterns, folds.max() + 1)
     cells = group_keys(pattern_keys)  # patterns that differ only in their class
     total = weights.sum(axis=0, dtype=np.int32)
-    grower = Grower(patterns, n_classes)
-    confusion = np.zeros((n_classes, n_classes), np.int64)
-    for held_out in weights:
-        training = total - held_out
-        strangers = _recognise(cells.of_row, patterns.labels, training, held_out, confusion)
-        if len(strangers):
-            tree = grower.grow(training, Growth(), queries=strangers.copy())
-            leaves = find_leaves(tree.nodes, patterns.codes, strangers).take(strangers)
-            predicted = tree.counts.argmax(axis=1).take(leaves)
-            confusion += confusion_matrix(
-                patterns.labels.take(strangers), predicted, n_classes, held_out.take(strangers)
-            )
-    return confusion
+
+    def test_folds(span: slice) -> Ints:
+        grower, confusion = Grower(patterns, n_classes), np.zeros((n_classes, n_classes), np.int64)
+        for held_out in weights[span]:
+            training = total - held_out
+            strangers = _recognise(cells.of_row, patterns.labels, training, held_out, confusion)
+            if len(strangers):
+                tree = grower.grow(training, Growth(), queries=strangers.copy())
+                leaves = find_leaves(tree.nodes, patterns.codes, strangers).take(strangers)
+                predicted = tree.counts.argmax(axis=1).take(leaves)
+                confusion += confusion_matrix(
+                    patterns.labels.take(strangers), predicted, n_classes, held_out.take(strangers)
+                )
+        return confusion
+
+    n_jobs = n_jobs if n_patterns >= _WORTH_THREADS else 1
+    return np.add.reduce(thread_map(test_folds, spans(len(weights), n_jobs), n_jobs))
 
 
 @kernel
