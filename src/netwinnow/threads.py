@@ -96,6 +96,21 @@ def _submitted(function: Callable[[T], R], items: Sequence[T], threads: int) -> 
         pool.shutdown(cancel_futures=True)
 
 
+@contextmanager
+def in_pairs(n_jobs: int | None) -> Iterator[Callable[[Callable[[T], R], Sequence[T]], list[R]]]:
+    """A `thread_map` for one or two items, which keeps its thread: for steps of under a millisecond."""
+
+    def both(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        if len(items) < 2 or thread_count(n_jobs) < 2:
+            return [function(item) for item in items]
+        first, second = items
+        task = pool.submit(copy_context().run, function, second)
+        return [function(first), task.result()]
+
+    with ThreadPoolExecutor(1) as pool:
+        yield both
+
+
 def spans(length: int, n_jobs: int | None, shortest: int = 1, longest: int = 1 << 62) -> list[slice]:
     """Cut `range(length)` into even spans: as many for each thread, unless they would get too short."""
     threads = thread_count(n_jobs)

@@ -5,7 +5,8 @@ from threadpoolctl import threadpool_info
 import netwinnow as nw
 from netwinnow.classifiers.bayesian_nn import well_determined
 from netwinnow.classifiers.blas import serial_blas
-from netwinnow.classifiers.network import Layer, Network
+from netwinnow.classifiers.dnn import _propagate
+from netwinnow.classifiers.network import Layer, Network, layer_gradient
 
 
 def exclusive_or(n_rows=600):
@@ -27,6 +28,20 @@ def test_the_gradient_equals_finite_differences(activation):
                     parameters[place] += nudge
                     losses.append(network.loss_and_gradient(*batch)[0])
                 assert (losses[0] - losses[1]) / 2e-6 == pytest.approx(expected[place], abs=1e-5)
+
+
+def test_sampling_the_easy_rows_keeps_the_expected_gradient():
+    rng = np.random.default_rng(0)
+    network, inputs = Network.random([4, 6, 3], "relu", rng), rng.normal(size=(50, 4)) * 6
+    labels = network.forward(inputs)[-1].argmax(axis=1)
+    passes = [
+        _propagate(network, inputs, labels, np.full(50, draw), 50)[0] for draw in np.arange(0.5, 2000) / 2000
+    ]
+    mean = np.mean([layer_gradient(*own).weights for own in passes], axis=0)
+    assert np.mean([len(signals) for signals, _ in passes]) < 35
+    assert mean == pytest.approx(
+        network.loss_and_gradient(inputs, labels, np.full(50, 0.02))[1][0].weights, abs=2e-4
+    )
 
 
 def test_the_defaults_are_tama_s():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
+from sklearn.svm import LinearSVC
 
 import netwinnow as nw
 
@@ -39,6 +40,17 @@ def test_svm_probabilities_are_about_right():
     y = rng.random(6000) < chance
     found = nw.SVM(n_components=50).fit(X[:3000], y[:3000]).predict_proba(X[3000:])
     assert log_loss(y[3000:], found) < log_loss(y[3000:], chance[3000:]) + 0.02
+
+
+def test_training_near_the_margin_finds_the_machine_of_all_rows():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(9000, 5)), rng.integers(1, 4, 9000).astype(float)
+    y = np.digitize(X[:, 0] + X[:, 1] + rng.normal(size=9000) / 5, [0, 3])
+    slopes, biases = nw.SVM()._margins(X, y, weights, 3)
+    for label in range(3):
+        whole = LinearSVC(C=10, dual=False, tol=1e-6).fit(X, y == label, weights)
+        expected = np.append(whole.coef_, whole.intercept_)
+        assert np.append(slopes[:, label], biases[label]) == pytest.approx(expected, rel=0.02, abs=0.02)
 
 
 def test_svm_keeps_a_rare_class_when_it_samples():

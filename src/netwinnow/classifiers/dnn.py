@@ -1,29 +1,40 @@
 """The deep network of Tama and Rhee, with H2O's penalties."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from netwinnow.arrays import Float32s, Int32s, Ints
+from netwinnow.arrays import Array, Float32s, Floats, Int32s, Ints, UInt16s
 from netwinnow.classifiers.base import Classifier, bounded
 from netwinnow.classifiers.blas import serial_blas
 from netwinnow.classifiers.encoding import fit_encoding
-from netwinnow.classifiers.network import LARGEST_WEIGHT, MOST_LAYERS, Layer, Network, NetworkModel
+from netwinnow.classifiers.network import (
+    LARGEST_WEIGHT,
+    MOST_LAYERS,
+    Layer,
+    Network,
+    NetworkModel,
+    cross_entropy,
+    layer_gradient,
+)
 from netwinnow.data.labels import Labels
 from netwinnow.data.learner import seed_of
 from netwinnow.data.table import Table
 from netwinnow.errors import InputError
 from netwinnow.jit import lean_kernel
 from netwinnow.specs import check_count, check_number
-from netwinnow.threads import thread_count
+from netwinnow.threads import in_pairs
 
 _FEWEST_STEPS = 300  # ten passes over a small table would hardly move the weights
 _WORTH_A_THREAD = 300  # units
 _COOLING = 0.2  # the last share of the steps, over which the rate falls to zero
+_SMALL_LOSS = 0.3  # of a row that is right by about three to one
+
+_Pass = dict[int, tuple[Array, Array]]  # for each layer, what went in and the slopes at its sums
 
 
 class _Step(NamedTuple):
@@ -38,6 +49,7 @@ class DNN(Classifier[NetworkModel]):
 
     Unlike H2O, it steps on small batches with momentum, and takes rank-like inputs. The rate also falls to
     zero over the last fifth of the steps, so that the result does not hang on the last few batches.
+    Rows that it already gets right are sampled, which leaves the expected gradient as it is.
 
     Args:
         layers: Hidden layers.
@@ -78,23 +90,26 @@ class DNN(Classifier[NetworkModel]):
         )
         velocities = [Layer(np.zeros_like(w), np.zeros_like(b)) for w, b in network.layers]
         size = min(self.batch_size, len(table))
-        n_steps, shares = (
-            max(self.epochs * (len(table) // size), _FEWEST_STEPS),
-            np.full(size, 1 / size, np.float32),
-        )
-        with (
-            serial_blas(),
-            np.errstate(over="ignore", invalid="ignore"),
-            ThreadPoolExecutor(1, initializer=lambda: np.seterr(all="ignore")) as pool,
-        ):
-            spread = pool.map if thread_count(self.n_jobs) > 1 and self.units >= _WORTH_A_THREAD else map
+        n_steps = max(self.epochs * (len(table) // size), _FEWEST_STEPS)
+        is_large = self.units >= _WORTH_A_THREAD
+        parts = np.array_split(np.arange(size), min(2, size) if is_large else 1)
+
+        def propagate(rows: Ints, draws: Floats, part: Ints) -> _Pass:
+            inputs = encoding.inputs(patterns.codes[rows[part]])
+            return _propagate(network, inputs, patterns.labels[rows[part]], draws[part], size)
+
+        def update(passes: list[_Pass], rate: float, depths: Sequence[int]) -> None:
+            for depth in depths:
+                signals, slopes = map(np.concatenate, zip(*(own[depth] for own in passes), strict=True))
+                self._update(network.layers[depth], velocities[depth], layer_gradient(signals, slopes), rate)
+
+        shares = _share_out([layer.weights.size for layer in network.layers])
+        with serial_blas(), np.errstate(all="ignore"), in_pairs(self.n_jobs if is_large else 1) as both:
             for done, rows in enumerate(islice(_batches(weights, size, rng), n_steps)):
-                inputs = encoding.inputs(patterns.codes[rows])
-                _, gradient = network.loss_and_gradient(inputs, patterns.labels[rows], shares, spread)
+                passes = both(partial(propagate, rows, rng.random(size)), parts)
                 cooling = min(1, (1 - done / n_steps) / _COOLING)
                 rate = cooling * self.rate / (1 + self.rate_annealing * done * size)
-                for layer, velocity, slopes in zip(network.layers, velocities, gradient, strict=True):
-                    self._update(layer, velocity, slopes, float(rate))
+                both(partial(update, passes, float(rate)), shares)
         if not all(bounded(*layer, limit=LARGEST_WEIGHT) for layer in network.layers):
             raise InputError(f"The network's training diverged. Give a rate lower than {self.rate}.")
         return NetworkModel(encoding, network)
@@ -106,6 +121,24 @@ class DNN(Classifier[NetworkModel]):
         squares = np.vecdot(layer.weights, layer.weights)
         if len(too_long := np.flatnonzero(squares > self.max_w2)):
             layer.weights[too_long] *= np.sqrt(self.max_w2 / squares[too_long, None])
+
+
+def _propagate(network: Network, inputs: Array, labels: UInt16s, draws: Floats, batch_size: int) -> _Pass:
+    """A row of small loss goes backward only now and then, and then counts for the other times too."""
+    signals = network.forward(inputs)
+    losses, slopes = cross_entropy(signals[-1], labels)
+    chances = np.minimum(losses / _SMALL_LOSS, 1)
+    kept = np.flatnonzero(~(draws >= chances))  # an undefined loss goes on, to be noticed
+    signals, slopes = [own[kept] for own in signals], slopes[kept] / (chances[kept, None] * batch_size)
+    return {depth: (signals[depth], own) for depth, own in network.backward(signals, slopes)}
+
+
+def _share_out(sizes: list[int]) -> list[list[int]]:
+    """The layers in two heaps of about equal size."""
+    heaps: list[list[int]] = [[], []]
+    for depth in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+        min(heaps, key=lambda heap: sum(sizes[other] for other in heap)).append(depth)
+    return heaps
 
 
 def _batches(weights: Int32s, size: int, rng: np.random.Generator) -> Iterator[Ints]:

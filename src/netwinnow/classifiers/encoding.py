@@ -6,6 +6,7 @@ otherwise a gap is the mean, or no category.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Encoding:
     slots: Int32s
     levels: Float32s
 
-    @property
+    @cached_property
     def width(self) -> int:
         return int(self.slots.max()) + 1
 

@@ -1,6 +1,6 @@
 """A small feed-forward network with a softmax output, shared by DNN and BayesianNN."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -62,29 +62,13 @@ class Network:
             slopes *= 1 - signals[depth] ** 2 if self.activation == "tanh" else signals[depth] > 0
         yield 0, slopes
 
-    def loss_and_gradient(
-        self, inputs: Array, labels: UInt16s, weights: Array, spread: Callable[..., Iterable[Layer]] = map
-    ) -> tuple[float, list[Layer]]:
-        """Of the weighted sum of the rows' cross-entropies.
-
-        With a pool's `map` as `spread`, each layer's gradient is found while the slopes go on to the next.
-        """
+    def loss_and_gradient(self, inputs: Array, labels: UInt16s, weights: Array) -> tuple[float, list[Layer]]:
+        """Of the weighted sum of the rows' cross-entropies."""
         signals = self.forward(inputs)
-        logits = np.ascontiguousarray(signals[-1].T)  # NumPy is slow to reduce along a short axis
-        # The floor keeps sure rows from filling the products below with subnormal numbers, which are slow.
-        logits -= logits.max(axis=0)
-        truth, odds = (labels, np.arange(len(labels))), np.exp(np.maximum(logits, -30))
-        totals = odds.sum(axis=0)
-        loss = np.dot(np.log(totals) - logits[truth], weights.astype(np.float64))
-        odds /= totals
-        odds[truth] -= 1
-        odds *= weights
-
-        def gradient(step: tuple[int, Array]) -> Layer:
-            depth, slopes = step
-            return Layer(slopes.T @ signals[depth], slopes.sum(axis=0))
-
-        return float(loss), list(spread(gradient, self.backward(signals, odds.T)))[::-1]
+        losses, slopes = cross_entropy(signals[-1], labels)
+        slopes *= weights[:, None]
+        gradient = [layer_gradient(signals[depth], own) for depth, own in self.backward(signals, slopes)]
+        return float(losses @ weights.astype(np.float64)), gradient[::-1]
 
     def check(self, n_inputs: int, n_classes: int) -> None:
         require(0 < len(self.layers) <= MOST_LAYERS + 1, "the layers")
@@ -93,6 +77,23 @@ class Network:
             require(shapes_fit and bounded(weights, biases, limit=LARGEST_WEIGHT), "the network's weights")
             n_inputs = len(biases)
         require(n_inputs == n_classes, "the network's outputs")
+
+
+def cross_entropy(logits: Array, labels: UInt16s) -> tuple[Array, Array]:
+    """Each row's loss, and its `slopes[row, class]` at the logits."""
+    logits = np.ascontiguousarray(logits.T)  # NumPy is slow to reduce along a short axis
+    logits -= logits.max(axis=0)
+    # The floor keeps sure rows from filling later products with subnormal numbers, which are slow.
+    truth, odds = (labels, np.arange(len(labels))), np.exp(np.maximum(logits, -30))
+    totals = odds.sum(axis=0)
+    odds /= totals
+    odds[truth] -= 1
+    return np.log(totals) - logits[truth], odds.T
+
+
+def layer_gradient(signals: Array, slopes: Array) -> Layer:
+    """From what goes into a layer, and the slopes at its sums."""
+    return Layer(slopes.T @ signals, slopes.sum(axis=0))
 
 
 @dataclass(frozen=True, eq=False)

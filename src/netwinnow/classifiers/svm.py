@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVC
 
-from netwinnow.arrays import Array, Float32s, Floats, Int32s, Ints, UInt16s
+from netwinnow.arrays import Array, Bools, Float32s, Floats, Int32s, Ints, UInt16s
 from netwinnow.classifiers.base import Classifier, bounded, require
 from netwinnow.classifiers.blas import serial_blas
 from netwinnow.classifiers.blocks import in_blocks
@@ -22,6 +22,7 @@ from netwinnow.specs import check_count, check_number
 from netwinnow.threads import thread_count, thread_map
 
 _MOST_THREADS = 4  # liblinear copies the rows for each
+_SLACK, _ROOM = 0.03, 0.15  # how far inside the margin a row may be left out, and how far outside it is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,11 +107,18 @@ class SVM(Classifier[KernelModel]):
         """The slopes as `[feature, class]`, and the biases."""
 
         def against_the_rest(label: int) -> Floats:
+            """Rows beyond the margin cost nothing, so it trains on the others, until none is left out."""
+            signs = np.where(truth == label, 1, -1)
+            used = _some_of_each(signs)
             # The primal solver draws no random numbers, which liblinear would share between threads.
-            machine = LinearSVC(C=self.C, dual=False, tol=1e-3, random_state=0).fit(
-                features, truth == label, weights
-            )
-            return np.append(machine.coef_, machine.intercept_)
+            machine = LinearSVC(C=self.C, dual=False, tol=1e-3, random_state=0)
+            while True:
+                machine.fit(features[used], signs[used], weights[used])
+                line = np.append(machine.coef_, machine.intercept_)
+                margins = signs * (features @ line[:-1] + line[-1])
+                if not (margins[~used] < 1 - _SLACK).any():
+                    return line
+                used |= margins < 1 + _ROOM
 
         if n_classes == 2:
             lines = np.outer(against_the_rest(1), [-1, 1])
@@ -118,6 +126,15 @@ class SVM(Classifier[KernelModel]):
             threads = min(thread_count(self.n_jobs), _MOST_THREADS)
             lines = np.column_stack(thread_map(against_the_rest, range(n_classes), threads))
         return lines[:-1], lines[-1]
+
+
+def _some_of_each(signs: Ints) -> Bools:
+    """Every twentieth row of each side, or more of a small one."""
+    used = np.zeros(len(signs), bool)
+    for sign in (-1, 1):
+        own = np.flatnonzero(signs == sign)
+        used[own[:: np.clip(len(own) // 200, 1, 20)]] = True
+    return used
 
 
 def _sample(labels: UInt16s, copies: Int32s, most: int, rng: np.random.Generator) -> tuple[Ints, Array]:
