@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import pairwise
+from pkgutil import resolve_name
 from threading import Event
 from typing import TypeVar
 
@@ -17,13 +18,18 @@ R = TypeVar("R")
 
 _PATIENCE = 0.1  # seconds; a wait without a timeout misses Ctrl-C once Polars has set its signal handler
 _shares_the_cores = ContextVar("shares_the_cores", default=False)
+_core_counter = "joblib:cpu_count"  # both mind affinity and container quotas
+
+
+def count_cores_with_polars() -> None:
+    """joblib is slow to import. But asking Polars starts its threads, after which a fork is unsafe."""
+    global _core_counter
+    _core_counter = "polars:thread_pool_size"
 
 
 @cache
 def _cores() -> int:
-    from joblib import cpu_count  # minds affinity and container quotas, but is slow to import
-
-    return cpu_count()
+    return resolve_name(_core_counter)()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-CODE = "import sys; from netwinnow.cli import main; main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+CODE = "import sys; from netwinnow.cli import console; console(); print(*sys.modules, file=sys.stderr)"
 NUMBAS_COMPILER = "numba.np.polynomial"  # one of the modules that only compiling needs
 
 
@@ -21,7 +21,9 @@ def loaded_by(*arguments):
         "rank",
         "select",
         "select --method ga:cfs",
+        "select --method best-first:consistency",
         "run --folds 2",
+        "run --folds 2 --classifier c45",
         "compare --methods chi2:5 --classifiers naive-bayes,c45,knn,nbtree,rules,vfi",
     ],
 )
@@ -30,7 +32,8 @@ def test_cached_kernels_run_without_the_compiler_or_scikit_learn(command, cli, f
     assert cli(name, flows_csv, *options).status == 0  # which fills the cache
     loaded = loaded_by(name, flows_csv, *options)
     assert "numba" in loaded
-    assert not loaded & {NUMBAS_COMPILER, "sklearn", "scipy.stats", "pandas"}
+    assert not loaded & {NUMBAS_COMPILER, "sklearn", "scipy.stats", "pandas", "joblib"}
+    assert name == "compare" or "scipy.linalg" not in loaded
 
 
 def test_detect_does_without_scipy_special_too(cli, flows_csv):
@@ -38,6 +41,21 @@ def test_detect_does_without_scipy_special_too(cli, flows_csv):
     arguments = "detect", "netwinnow-run/model.nwm", flows_csv
     assert cli(*arguments).status == 0
     assert not loaded_by(*arguments) & {NUMBAS_COMPILER, "sklearn", "scipy.special", "pandas"}
+
+
+@pytest.mark.parametrize(("file", "status"), [(None, 0), ("missing.csv", 2)])
+def test_leaving_quickly_keeps_the_status_and_other_exit_handlers(flows_csv, file, status):
+    code = """
+import atexit, sys
+import netwinnow.cli as cli
+main = cli.main
+cli.main = lambda: (atexit.register(sys.stderr.write, "handled"), main())
+cli.console()"""
+    done = subprocess.run(
+        [sys.executable, "-c", code, "inspect", file or flows_csv], capture_output=True, text=True
+    )
+    assert (done.returncode, "Features" in done.stdout) == (status, not file)
+    assert done.stderr.endswith("handled")
 
 
 def test_an_empty_cache_does_load_the_compiler(flows_csv, tmp_path, monkeypatch):

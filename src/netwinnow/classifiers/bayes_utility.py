@@ -212,11 +212,13 @@ def _write_logs(by_step: Int32s, n_values: int, logs: Float32s, first_step: int)
     """Laplace's estimate for a feature of `n_values` values. With none, the counts are the prior's."""
     for label in range(logs.shape[1]):
         strata = by_step[:, label * FOLDS : (label + 1) * FOLDS]
-        total = strata.sum()
+        total = 0
+        for step in range(len(strata)):
+            total += sum(strata[step])
         for fold in range(FOLDS):
-            divisor = total - strata[:, fold].sum() + n_values if n_values else 1
+            divisor = total - sum(strata[:, fold]) + n_values if n_values else 1
             for step in range(len(strata)):
-                share = (strata[step].sum() - strata[step, fold] + 1) / divisor
+                share = (sum(strata[step]) - strata[step, fold] + 1) / divisor
                 if label == 0:
                     logs[fold, 0, first_step + step] = share
                 else:

@@ -21,6 +21,7 @@ from netwinnow.jit import inline_kernel, kernel, lean_kernel
 _FLOOR = 1e-75  # no single feature rules a class out
 _REACH = 19  # deviations; beyond them the mass is below the floor
 _POINTS = 16
+_BROAD = 5  # a deviation, in precisions, from which a series gives the masses
 _NARROWEST = 1 / 6  # a deviation, in precisions
 _LARGEST = 1e300
 
@@ -175,20 +176,21 @@ def _fill_log_masses(means: Floats, deviations: Floats, curves: _Curves) -> None
         logs, width = curves.logs[start : start + curves.lengths[curve]], 1 / deviations[curve]
         first, stride = curves.firsts[curve] - means[curve], curves.strides[curve]
         start += len(logs)
-        if width > 1 / _POINTS:
+        if width > 1 / _BROAD:
             unit = width / math.sqrt(2)
             for point in range(len(logs)):
                 away = abs(first + point * stride)  # so that the far tail keeps its digits
                 logs[point] = np.log((math.erfc((away - 0.5) * unit) - math.erfc((away + 0.5) * unit)) / 2)
             continue
-        # So thin a slice is the density times a short series, to within a millionth.
-        peak = np.log(width / math.sqrt(2 * math.pi)) - width**2 / 24
+        # So thin a slice is the density times a short series: that of log(sinh(x) / x), corrected for the bend.
+        bend = width**2
+        peak = np.log(width / math.sqrt(2 * math.pi)) - bend / 24 + bend**2 / 1440
+        linear, quadratic = (1 - bend / 30) / 24, (1 - bend / 5.25) / 2880
         for point in range(len(logs)):
             square = ((first + point * stride) * width) ** 2
-            tilt = square * width**2
-            logs[point] = (
-                peak - square / 2 + tilt * ((1 - width**2 / 30) / 24 - tilt * (1 / 2880 - tilt / 181440))
-            )
+            tilt = square * bend
+            rest = 1 / 181_440 - tilt * (1 / 9_676_800 - tilt / 479_001_600)
+            logs[point] = peak - square / 2 + tilt * (linear - tilt * (quadratic - tilt * rest))
 
 
 @lean_kernel

@@ -136,7 +136,9 @@ def count_neighbours(
     Returns the number of points that it measured.
     """
     n_measured = 0
-    caps = np.where(tree.spans == CATEGORICAL, 1.0, np.inf)
+    caps = np.empty(len(tree.spans))
+    for feature, span in enumerate(tree.spans):
+        caps[feature] = 1.0 if span == CATEGORICAL else np.inf
     distances, squares = np.empty(LEAF_SIZE), np.zeros(-(-len(caps) // 4) * 4)
     found, found_at = np.empty(len(labels), np.int32), np.empty(len(labels))  # nearest first
     waiting, waiting_at = np.empty(len(tree.child), np.int32), np.empty(len(tree.child))

@@ -29,7 +29,7 @@ class BayesModel:
     curves: Densities
 
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
-        return in_blocks(self._predict, table, len(self.counted.base), n_jobs, rows=12_288)
+        return in_blocks(self._predict, table, len(self.counted.base), n_jobs, self.counted.block_rows)
 
     def _predict(self, block: Table) -> Floats:
         values = block.matrix()

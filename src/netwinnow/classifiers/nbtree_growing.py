@@ -17,7 +17,7 @@ from netwinnow.classifiers.tree.stumps import Survey, Surveyor
 from netwinnow.threads import thread_count, thread_map
 
 _SMALLEST_CHILD = FOLDS + 1
-_WORTH_THREADS = 1000  # patterns in a node
+_WORTH_THREADS = 30_000  # a node's patterns times its candidates
 
 
 class Limits(NamedTuple):
@@ -83,7 +83,7 @@ class BayesGrower:
         if (errors := utility.errors()) == 0:
             return no_split
         most = min(errors - 1, int(errors * (1 - self._limits.min_gain) + 1e-9))
-        n_parts = thread_count(self._limits.n_jobs) if len(rows) > _WORTH_THREADS else 1
+        n_parts = thread_count(self._limits.n_jobs) if len(rows) * len(candidates) > _WORTH_THREADS else 1
         parts = [candidates[part::n_parts].copy() for part in range(n_parts)]
         best = _Choice(
             *min(thread_map(lambda part: utility.best_split(survey.stumps, part, most), parts, n_parts))

@@ -50,6 +50,11 @@ class Steps:
             np.ascontiguousarray(scores.T),
         )
 
+    @property
+    def block_rows(self) -> int:
+        """So many that their totals stay in the cache."""
+        return max(24_576 // max(len(self.base), 2), 1024)
+
     def totals(self, values: Floats) -> Floats:
         """`totals[class, row]` for `values[column, row]`."""
         totals = np.repeat(self.base[:, None], values.shape[1], axis=1)

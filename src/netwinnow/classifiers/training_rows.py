@@ -28,10 +28,11 @@ def hold_out(weights: Int32s, labels: UInt16s, share: float, rng: np.random.Gene
 @kernel
 def _draw_held_out(weights: Int32s, labels: UInt16s, share: float, seed: int, held_out: Int32s) -> None:
     """In one pass: each pattern gives its due of what its class still owes, rounded up or down at random."""
-    left = np.zeros(MAX_CLASSES, np.int64)
+    left, owed = np.zeros(MAX_CLASSES, np.int64), np.zeros(MAX_CLASSES, np.int64)
     for pattern in range(len(weights)):
         left[labels[pattern]] += weights[pattern]
-    owed = (left * share).astype(np.int64)
+    for label in range(MAX_CLASSES):
+        owed[label] = left[label] * share
     for pattern in range(len(weights)):
         label, weight = labels[pattern], weights[pattern]
         taken = (weight * owed[label] + random_below(left[label], seed, pattern)) // max(left[label], 1)

@@ -1,17 +1,21 @@
 """Voting feature intervals (Demiröz and Güvenir 1997)."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 from scipy.special import entr
 
-from netwinnow.arrays import Array, Floats
-from netwinnow.binning.mdl import ValueCounts, count_values
+from netwinnow.arrays import Array, Floats, Int32s
+from netwinnow.binning.distinct import Distinct, map_blocks
+from netwinnow.binning.mdl import ValueCounts
 from netwinnow.classifiers.base import Classifier, require
 from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.steps import Steps, Term
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Schema, Table
+from netwinnow.jit import kernel
 from netwinnow.specs import check_flag, check_number
 
 _TRACE = 1e-11  # added to counts, so that no vote is certain and every weight finite
@@ -22,7 +26,7 @@ class VoteModel:
     votes: Steps
 
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
-        return in_blocks(self._predict, table, len(self.votes.base), n_jobs, rows=12_288)
+        return in_blocks(self._predict, table, len(self.votes.base), n_jobs, self.votes.block_rows)
 
     def _predict(self, block: Table) -> Floats:
         votes = self.votes.totals(block.matrix())
@@ -54,19 +58,26 @@ class VFI(Classifier[VoteModel]):
     def learn(self, table: Table, labels: Labels) -> VoteModel:
         check_flag("weighted", self.weighted)
         check_number("bias", self.bias, 0, 1)
-        sizes, terms = labels.counts(), []
-        for column, feature in enumerate(table.schema):
-            counted = count_values(table.values(column), labels.codes, len(sizes))
-            if not len(counted.values):
+        blocks = map_blocks(partial(self._learn_block, table, labels), table, self.n_jobs)
+        return VoteModel(Steps.of(np.full(len(labels.names), np.finfo(float).tiny), [*chain(*blocks)]))
+
+    def _learn_block(self, table: Table, labels: Labels, columns: range, distinct: Distinct) -> list[Term]:
+        terms = []  # with counts in place of scores
+        for own, column in enumerate(columns):
+            values, counts, _ = ValueCounts.of(distinct, own, labels.codes, len(labels.names))
+            if not len(values):
                 continue
-            if feature.categories is not None:
-                terms.append(Term.of_categories(column, self._votes(counted.counts, sizes)))
-            elif np.array_equal(counted.values, (0, 1)):
-                terms.append(Term(column, np.array([0.5]), self._votes(counted.counts, sizes)))
+            if table.schema[column].categories is not None or values[:3].tolist() == [0, 1]:
+                terms.append(Term.of_categories(column, counts.astype(float)))
             else:
-                cuts, counts = _intervals(counted)
-                terms.append(Term(column, cuts, self._votes(counts, sizes)))
-        return VoteModel(Steps.of(np.full(len(sizes), np.finfo(float).tiny), terms))
+                terms.append(Term(column, *_intervals(values, counts)))
+        if not terms:
+            return []
+        votes = self._votes(np.concatenate([term.scores for term in terms]), labels.counts())
+        ends = pairwise(accumulate((len(term.scores) for term in terms), initial=0))
+        return [
+            Term(term.column, term.cuts, votes[slice(*own)]) for term, own in zip(terms, ends, strict=True)
+        ]
 
     def _votes(self, counts: Array, sizes: Array) -> Floats:
         trace = _TRACE if self.weighted else 0.0
@@ -78,14 +89,29 @@ class VFI(Classifier[VoteModel]):
         return votes
 
 
-def _intervals(counted: ValueCounts) -> tuple[Floats, Floats]:
+@kernel
+def _intervals(values: Floats, counts: Int32s) -> tuple[Floats, Floats]:
     """Cuts and counts for steps that are, by turns, an open interval and a boundary."""
-    present = counted.counts[:, counted.counts.any(axis=0)] > 0
-    places = np.union1d(present.argmax(axis=0), len(present) - 1 - present[::-1].argmax(axis=0))
-    below_middle = np.cumsum(counted.counts, axis=0)[places] - counted.counts[places] / 2
-    between = np.diff(below_middle, axis=0, prepend=0, append=counted.counts.sum(axis=0, keepdims=True))
-    counts = np.repeat(between, 2, axis=0)[:-1]
-    counts[1::2] = (between[:-1] + between[1:]) / 2
-    boundaries = counted.values[places]
-    with np.errstate(over="ignore", under="ignore"):
-        return np.column_stack([np.nextafter(boundaries, -np.inf), boundaries]).ravel(), counts
+    is_boundary, n_classes = np.zeros(len(values), np.bool_), counts.shape[1]
+    for label in range(n_classes):
+        lowest, highest = 0, len(values) - 1
+        while lowest <= highest and counts[lowest, label] == 0:
+            lowest += 1
+        while lowest <= highest and counts[highest, label] == 0:
+            highest -= 1
+        if lowest <= highest:
+            is_boundary[lowest] = is_boundary[highest] = True
+    n_cuts = 2 * min(len(values), 2 * n_classes)
+    cuts, steps, step = np.empty(n_cuts), np.zeros((n_cuts + 1, n_classes)), 0
+    for place, value in enumerate(values):
+        share = 0.5 if is_boundary[place] else 1.0
+        for label in range(n_classes):
+            steps[step, label] += share * counts[place, label]
+        if is_boundary[place]:
+            cuts[step], cuts[step + 1], step = np.nextafter(value, -np.inf), value, step + 2
+            for label in range(n_classes):
+                steps[step, label] = share * counts[place, label]
+    for boundary in range(1, step, 2):
+        for label in range(n_classes):
+            steps[boundary, label] = (steps[boundary - 1, label] + steps[boundary + 1, label]) / 2
+    return cuts[:step], steps[: step + 1]

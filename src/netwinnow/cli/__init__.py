@@ -3,6 +3,7 @@
 Each command is a module here. It imports the library inside its function, so that `--help` stays quick.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from netwinnow import __version__
+from netwinnow import __version__, threads
 from netwinnow.errors import InputError, InterruptedSearchWarning
 from netwinnow.text import printable
 
@@ -67,12 +68,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def console() -> None:
-    """`main` as a process of its own, which can spare the garbage collector two walks through the libraries."""
+    """`main` as a process of its own, which can skip work that a library must not."""
     gc.set_threshold(50_000)  # importing makes many objects and hardly any garbage
-    try:
-        main()
-    finally:
-        gc.freeze()  # nor need they be searched at exit
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would only spin, as we have our own
+    threads.count_cores_with_polars()
+    succeeded = False
+
+    @atexit.register  # first, so it runs after the libraries' own handlers
+    def leave_without_freeing_each_object() -> None:
+        if succeeded:
+            sys.stderr.flush()
+            os._exit(0)
+
+    main()
+    succeeded = True
 
 
 def _fail(message: str) -> None:

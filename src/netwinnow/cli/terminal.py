@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -44,6 +43,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_col
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Show the library's progress for the length of the block, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -55,7 +59,6 @@ def progress_bars() -> Iterator[None]:
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
     )
     tasks: dict[str, TaskID] = {}
 

@@ -3,6 +3,7 @@
 The commands pass Tables and Labels, so the libraries that check other input are imported only for that.
 """
 
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -11,8 +12,10 @@ import polars as pl
 
 from netwinnow.arrays import Array
 from netwinnow.data.labels import Labels
-from netwinnow.data.table import Feature, Table, encode_series, number_as_category
+from netwinnow.data.table import Feature, Schema, Table, encode_series, number_as_category
 from netwinnow.errors import InputError
+
+_NUMBERS = "biuf"  # kinds of NumPy dtype
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -41,6 +44,8 @@ def as_table(X: Any, columns: list[int] | None = None) -> Table:
         # Left to NumPy, a list that mixes numbers and text would become all text.
         is_list = isinstance(X, list | tuple)
         array = check_array(X, dtype=object if is_list else None, ensure_all_finite=False)
+        if array.dtype.kind in _NUMBERS:
+            return Table(_numbered(array.shape[1]), tuple(array.T))
         return Table.from_columns(_encode_array(f"x{i}", column) for i, column in enumerate(array.T))
     if frame.shape[1] == 0 or (frame.shape[0] == 0 and columns is None):
         raise InputError(f"X is empty: it has {frame.shape[0]} rows and {frame.shape[1]} columns.")
@@ -66,6 +71,12 @@ def as_labels(y: Any) -> Labels:
     return Labels.from_codes(np.searchsorted(names, values), names)
 
 
+@lru_cache(4)
+def _numbered(width: int) -> Schema:
+    """Kept, as the same objects are quick to compare with those of training."""
+    return tuple(Feature(f"x{i}") for i in range(width))
+
+
 def _encode_column(name: str, series: Any) -> tuple[Feature, Array]:
     import narwhals.stable.v2 as narwhals
 
@@ -84,7 +95,7 @@ def _encode_column(name: str, series: Any) -> tuple[Feature, Array]:
 
 
 def _encode_array(name: str, column: Array) -> tuple[Feature, Array]:
-    if column.dtype.kind in "biuf":
+    if column.dtype.kind in _NUMBERS:
         return Feature(name), column
     if column.dtype.kind in "mM":
         return encode_series(pl.Series(name, column))

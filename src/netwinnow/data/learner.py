@@ -75,6 +75,8 @@ class Learner(_Parametrised):
                 f"X has {len(table.schema)} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
+        if table.schema == self.schema_:
+            return table
         pairs = zip(self.schema_, table.schema, strict=True)
         renamed = tuple(Feature(wanted.name, given.categories) for wanted, given in pairs)
         return Table(renamed, table.columns, table.rows).conform(self.schema_)

@@ -108,7 +108,7 @@ def _prune(
                 visits.append((left, start, -1, middle))  # type: ignore[arg-type]
                 visits.append((left + 1, middle, -1, stop))  # type: ignore[arg-type]
             continue
-        heavier = left + (counts[left + 1].sum() > counts[left].sum())
+        heavier = int(left + (sum(counts[left + 1]) > sum(counts[left])))
         others = rows[middle:stop] if heavier == left else rows[start:middle]
         route(nodes, patterns.codes, others, spare, stack, leaf_of_row, heavier)
         as_branch = estimates[heavier] + _added_errors(

@@ -47,4 +47,4 @@ def _count_majorities(patterns: Groups, rising_labels: Array, copies: Int32s) ->
         pattern = patterns.of_row[row]
         count[pattern] = copies[row] + count[pattern] * (latest[pattern] == rising_labels[row])
         latest[pattern], most[pattern] = rising_labels[row], max(most[pattern], count[pattern])
-    return int(most.sum())
+    return sum(most)
