@@ -70,9 +70,10 @@ def best_time(call):
     return timed(call, 3, warm_up=False) if seconds < 3 else (seconds, result)
 
 
-def best_process(*command):
-    first = run_process(*command)
-    return min(first, *(run_process(*command) for _ in range(2))) if first.seconds < 3 else first
+def best_process(*command, **options):
+    run = partial(run_process, *command, **options)
+    first = run()
+    return min(first, run(), run()) if first.seconds < 3 else first
 
 
 def measure():

@@ -37,6 +37,7 @@ def _make(name, scaler=None, **parameters):
 
 _tree = partial(_make, "tree:DecisionTreeClassifier", criterion="entropy", random_state=0)
 _NETWORK = {"solver": "sgd", "batch_size": 64, "learning_rate_init": 0.01, "max_iter": 10, "random_state": 0}
+_GRID = {"n_estimators": [50, 100, 200], "max_features": ["sqrt", 0.3, 0.5], "max_depth": [10, 20, None]}
 CLASSIFIERS = {
     "forest": _forest,
     "c45": _tree,
@@ -47,6 +48,9 @@ CLASSIFIERS = {
         _make, "neural_network:MLPClassifier", "StandardScaler", hidden_layer_sizes=(500,) * 3, **_NETWORK
     ),
     "svm": partial(_make, "svm:SVC", "StandardScaler", C=10),
+    "tuned-forest": lambda: _make(
+        "model_selection:GridSearchCV", estimator=_forest(), param_grid=_GRID, cv=2
+    ),
 }
 
 
