@@ -26,7 +26,7 @@ SHAPES = {  # rows, columns, classes
 }
 
 
-def flow_like(rows, columns, classes, seed=31):
+def flow_like(rows, columns, classes, seed=47):
     """Heavy-tailed counts and rates. Each attack class stands out in two of the first ten columns."""
     rng = np.random.default_rng(seed)
     y = np.where(rng.random(rows) < 0.5, 0, rng.integers(1, classes, rows))

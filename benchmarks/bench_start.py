@@ -1,12 +1,19 @@
 """What a user waits for: help, the demo with and without compiling, and the main job."""
 
 import os
+import sys
 from tempfile import TemporaryDirectory
 
+from benchmarks.bench_commands import best_process
 from benchmarks.harness import DATA, NETWINNOW, Comparison, run_process
 
 
 def measure():
+    for libraries in ("numpy, polars", "numpy, polars, numba"):
+        done = best_process(sys.executable, "-c", f"import {libraries}")
+        yield Comparison(
+            f"For scale: `import {libraries}` alone", done.seconds, quality=f"peak {done.megabytes:,.0f} MB"
+        )
     train, test = (DATA / f"nsl-kdd/{name}.txt" for name in ("KDDTrain+", "KDDTest+"))
     with TemporaryDirectory() as folder:
         fresh = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/compiled"}
