@@ -5,18 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from netwinnow.arrays import Floats, Int32s, UInt16s
+from netwinnow.arrays import Bools, Floats, Int32s, UInt16s
 from netwinnow.classifiers.base import Classifier, require, within
 from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.kdtree import CATEGORICAL, KDTree, build_tree, check_tree, count_neighbours
 from netwinnow.classifiers.sieve import Sieve
-from netwinnow.data.hashing import group_keys
+from netwinnow.data.hashing import Groups, group_keys
 from netwinnow.data.labels import Labels
 from netwinnow.data.table import Schema, Table
+from netwinnow.jit import lean_kernel
 from netwinnow.specs import check_count, check_flag
 
 _LARGEST = 1e150  # its square is still finite; anything beyond counts as an infinity
-_UNKNOWN_CATEGORY = -2.0  # for queries, so that it does not match a training gap
+_TRAINING_GAP, _UNKNOWN_CATEGORY = -1.0, -2.0  # codes that match neither a category nor each other
 _TRIAL_ROWS, _SIEVED_ROWS = 16, 256
 _SIEVE_COST = 0.08  # about as much as measuring this share of the points exactly
 
@@ -29,18 +30,17 @@ class Scales:
     highs: Floats
     units: Floats
 
-    def apply(self, table: Table) -> Floats:
-        """`points[feature, row]`. An infinity counts as the end of the range, and a categorical gap is -1."""
-        points, lows, highs = table.matrix(), self.lows[:, None], self.highs[:, None]
-        categorical = np.array([feature.categories is not None for feature in table.schema])
-        codes = np.nan_to_num(points[categorical], nan=-1)
-        np.copyto(points, highs, where=points >= _LARGEST)
-        np.copyto(points, lows, where=points <= -_LARGEST)
-        with np.errstate(all="ignore"):
-            points -= lows
-            points /= self.units[:, None]
-        points[categorical] = codes
-        return np.clip(points, -_LARGEST, _LARGEST, out=points)
+    @classmethod
+    def of(cls, values: Floats, by_range: bool) -> "Scales":
+        """From `values[feature, row]`. An endless unit takes a feature that never varied out of the distance."""
+        lows, highs = np.empty((2, len(values)))
+        _find_ranges(values, lows, highs)
+        return cls(lows, highs, np.where(lows < highs, highs - lows if by_range else 1.0, np.inf))
+
+    def apply(self, values: Floats, categorical: Bools, categorical_gap: float) -> Floats:
+        """In place, on `values[feature, row]`. An infinity counts as the end of the range."""
+        _scale(values, self.lows, self.highs, self.units, categorical, categorical_gap)
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,10 @@ class NeighbourModel:
 
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
         distinct = group_keys(table.row_hashes())
-        asked = table.take(distinct.first_row)
+        asked = _first_rows(table, distinct)
         sieve = self._sieve_for(asked)
         # A few rows of many features are worth threads too.
-        rows = min(max(len(asked) // 8, _SIEVED_ROWS), 2048)
+        rows = min(max(-(-len(asked) // 8), _SIEVED_ROWS // 2), 2048)
         return in_blocks(partial(self._predict, sieve), asked, self.n_classes, n_jobs, rows)[distinct.of_row]
 
     def _sieve_for(self, asked: Table) -> Sieve | None:
@@ -67,7 +67,7 @@ class NeighbourModel:
         if len(asked) < 8 * _TRIAL_ROWS:
             return None
         trial = self._queries(asked.take(slice(None, None, len(asked) // _TRIAL_ROWS)))
-        _, by_boxes = self._count(None, trial)
+        _, by_boxes = self._count(None, trial[:: 1 + len(self.tree.spans) // 256].copy())  # costly if wide
         if by_boxes <= _SIEVE_COST:
             return None
         sieve = Sieve(self.tree)
@@ -80,9 +80,7 @@ class NeighbourModel:
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _queries(self, block: Table) -> Floats:
-        queries = self.scales.apply(block).T.copy()
-        queries[(queries == -1) & (self.tree.spans == CATEGORICAL)] = _UNKNOWN_CATEGORY
-        return queries
+        return self.scales.apply(block.matrix(), self.tree.spans == CATEGORICAL, _UNKNOWN_CATEGORY).T.copy()
 
     def _count(self, sieve: Sieve | None, queries: Floats) -> tuple[Floats, float]:
         """Each query's neighbours by class, and the share of all distances that had to be measured."""
@@ -127,19 +125,41 @@ class KNN(Classifier[NeighbourModel]):
         check_count("n_neighbors", self.n_neighbors)
         check_flag("scale", self.scale)
         distinct = group_keys(table.row_hashes() + labels.codes)
-        rows = table.take(distinct.first_row)
-        lows, highs = np.array([_finite_range(rows.values(c)) for c in range(len(table.schema))]).T.copy()
-        # An endless unit takes a feature that never varied out of the distance.
-        units = np.where(lows < highs, highs - lows if self.scale else 1.0, np.inf)
-        categorical = [feature.categories is not None for feature in table.schema]
-        scales = Scales(lows, highs, units)
-        tree, order = build_tree(
-            scales.apply(rows), np.where(categorical, CATEGORICAL, (highs - lows) / units)
-        )
+        values = _first_rows(table, distinct).matrix()
+        categorical = np.array([feature.categories is not None for feature in table.schema])
+        scales = Scales.of(values, self.scale)
+        spans = np.where(categorical, CATEGORICAL, (scales.highs - scales.lows) / scales.units)
+        tree, order = build_tree(scales.apply(values, categorical, _TRAINING_GAP), spans)
         own_labels, k = labels.codes[distinct.first_row[order]], min(int(self.n_neighbors), len(table))
         return NeighbourModel(scales, tree, own_labels, distinct.sizes[order], k, len(labels.names))
 
 
-def _finite_range(values: Floats) -> tuple[float, float]:
-    finite = values[np.abs(values) < _LARGEST]
-    return (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+def _first_rows(table: Table, distinct: Groups) -> Table:
+    return table if len(distinct.first_row) == len(table) else table.take(distinct.first_row)
+
+
+@lean_kernel
+def _find_ranges(values: Floats, lows: Floats, highs: Floats) -> None:
+    for feature in range(len(values)):
+        low, high = np.inf, -np.inf
+        for value in values[feature]:
+            if abs(value) < _LARGEST:
+                low, high = (value if value < low else low), (value if value > high else high)
+        lows[feature], highs[feature] = (low, high) if low <= high else (0.0, 0.0)
+
+
+@lean_kernel
+def _scale(
+    values: Floats, lows: Floats, highs: Floats, units: Floats, categorical: Bools, gap: float
+) -> None:
+    for feature in range(len(values)):
+        own, low, high, unit = values[feature], lows[feature], highs[feature], units[feature]
+        if categorical[feature]:
+            for row in range(len(own)):
+                own[row] = gap if np.isnan(own[row]) else own[row]
+            continue
+        for row in range(len(own)):
+            place = (
+                (high if own[row] >= _LARGEST else low if own[row] <= -_LARGEST else own[row]) - low
+            ) / unit
+            own[row] = _LARGEST if place > _LARGEST else -_LARGEST if place < -_LARGEST else place

@@ -9,7 +9,7 @@ import numpy as np
 from netwinnow.arrays import Float32s, Floats, Int32s
 from netwinnow.classifiers.blas import serial_blas
 from netwinnow.classifiers.kdtree import CATEGORICAL, LEAF_SIZE, KDTree
-from netwinnow.jit import kernel
+from netwinnow.jit import kernel, lean_kernel
 
 _FARTHEST = 1e15  # sums of its square stay finite in float32
 _UNDERFLOW = 1e-30  # more than all that rounding to zero can lose
@@ -29,24 +29,33 @@ class Sieve:
     def floors(self, queries: Floats) -> Float32s:
         """`floors[node, query]` for `queries[query, feature]`. No point of the node is nearer."""
         places, lengths = self._place(queries.T)
-        columns = np.vstack([-2 * places, lengths, np.ones_like(lengths)]).astype(np.float32, order="C")
+        columns = np.vstack([-2 * places, lengths, np.ones_like(lengths)], dtype=np.float32)
         floors = np.full((len(self._tree.child), len(lengths)), np.inf, np.float32)
         with serial_blas():
             _lower_floors(self._tree.child, self._tree.extents, self._rows, columns, floors)
         return floors
 
-    def _place(self, points: Floats) -> tuple[Floats, Floats]:
+    def _place(self, points: Floats) -> tuple[Float32s, Floats]:
         """Coordinates in which no two points are farther apart than they truly are, and squared lengths.
 
         A gap lies in the middle of its span, and a category at 0 or 1. The lengths are cut short by twice
         the most that float32 can err in a product of this many terms.
         """
-        spans = self._tree.spans
-        places, categorical = points - spans[:, None] / 2, spans == CATEGORICAL
-        places[categorical] = points[categorical] % 2
-        np.clip(np.nan_to_num(places, copy=False), -_FARTHEST, _FARTHEST, out=places)
-        error = 2 * (len(spans) + 5) * float(np.finfo(np.float32).eps)
-        return places, np.square(places).sum(axis=0) * (1 - error) - _UNDERFLOW
+        places, lengths = np.empty(points.shape, np.float32), np.zeros(points.shape[1])
+        _fill_places(np.ascontiguousarray(points), self._tree.spans, places, lengths)
+        error = 2 * (len(points) + 5) * float(np.finfo(np.float32).eps)
+        return places, lengths * (1 - error) - _UNDERFLOW
+
+
+@lean_kernel
+def _fill_places(points: Floats, spans: Floats, places: Float32s, lengths: Floats) -> None:
+    for feature in range(len(points)):
+        for point in range(len(lengths)):
+            value = points[feature, point]
+            place = np.int64(value) & 1 if spans[feature] == CATEGORICAL else value - spans[feature] / 2
+            place = 0.0 if np.isnan(place) else min(max(place, -_FARTHEST), _FARTHEST)
+            places[feature, point] = place
+            lengths[point] += place * place
 
 
 @kernel
