@@ -33,7 +33,7 @@ def test_cached_kernels_run_without_the_compiler_or_scikit_learn(command, cli, f
     loaded = loaded_by(name, flows_csv, *options)
     assert "numba" in loaded
     assert not loaded & {NUMBAS_COMPILER, "sklearn", "scipy.stats", "pandas", "joblib"}
-    assert name == "compare" or "scipy.linalg" not in loaded
+    assert name == "compare" or "numba.np.arraymath" not in loaded  # which would import SciPy
 
 
 def test_detect_does_without_scipy_special_too(cli, flows_csv):
