@@ -16,7 +16,7 @@ import polars as pl
 
 import netwinnow as nw
 from benchmarks import peer_jobs
-from benchmarks.harness import NETWINNOW, Comparison, run_process, timed
+from benchmarks.harness import NETWINNOW, Comparison, best_process, best_time, run_process
 
 SHAPES = {  # rows, columns, classes
     "small": (4000, 25, 2),
@@ -62,18 +62,6 @@ def jobs(path, out):
             lambda: nw.save_model(nw.calibrate(nw.load_model(model), benign, 0.01).detector, out / "new.nwm"),
         ),
     }
-
-
-def best_time(call):
-    """A short job is repeated, so that one pause of the garbage collector does not decide."""
-    seconds, result = timed(call, 1, warm_up=False)
-    return timed(call, 3, warm_up=False) if seconds < 3 else (seconds, result)
-
-
-def best_process(*command, **options):
-    run = partial(run_process, *command, **options)
-    first = run()
-    return min(first, run(), run()) if first.seconds < 3 else first
 
 
 def measure():

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from benchmarks import weka
-from benchmarks.bench_commands import SHAPES, best_process, best_time, flow_like
-from benchmarks.harness import JOBS, NETWINNOW, PATIENCE, Comparison, timed_patiently
+from benchmarks.bench_commands import SHAPES, flow_like
+from benchmarks.harness import JOBS, NETWINNOW, PATIENCE, Comparison, best_process, best_time, timed_patiently
 from benchmarks.peer_jobs import CLASSIFIERS as PEERS
 from benchmarks.peer_jobs import read
 from netwinnow.classifiers.registry import CLASSIFIERS, make_classifier

@@ -4,8 +4,7 @@ import os
 import sys
 from tempfile import TemporaryDirectory
 
-from benchmarks.bench_commands import best_process
-from benchmarks.harness import DATA, NETWINNOW, Comparison, run_process
+from benchmarks.harness import DATA, NETWINNOW, Comparison, best_process, run_process
 
 
 def measure():

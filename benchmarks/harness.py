@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple, TypeVar
@@ -107,3 +108,15 @@ def run_process(*command: object, env: dict[str, str] | None = None, patience: i
     if done.returncode:
         raise RuntimeError(done.stderr)
     return Finished(*map(float, done.stdout.split()))
+
+
+def best_time(call):
+    """A short job is repeated, so that one pause of the garbage collector does not decide."""
+    seconds, result = timed(call, 1, warm_up=False)
+    return timed(call, 3, warm_up=False) if seconds < 3 else (seconds, result)
+
+
+def best_process(*command, **options):
+    run = partial(run_process, *command, **options)
+    first = run()
+    return min(first, run(), run()) if first.seconds < 3 else first

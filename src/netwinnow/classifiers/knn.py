@@ -159,7 +159,6 @@ def _scale(
                 own[row] = gap if np.isnan(own[row]) else own[row]
             continue
         for row in range(len(own)):
-            place = (
-                (high if own[row] >= _LARGEST else low if own[row] <= -_LARGEST else own[row]) - low
-            ) / unit
+            value = high if own[row] >= _LARGEST else low if own[row] <= -_LARGEST else own[row]
+            place = (value - low) / unit
             own[row] = _LARGEST if place > _LARGEST else -_LARGEST if place < -_LARGEST else place

@@ -14,7 +14,7 @@ from netwinnow.classifiers.blocks import in_blocks
 from netwinnow.classifiers.c45 import c45_growth, grow_c45
 from netwinnow.classifiers.encoding import Encoding, fit_encoding
 from netwinnow.classifiers.tree.grower import Growth
-from netwinnow.classifiers.tree.nodes import LEAF, Tree
+from netwinnow.classifiers.tree.nodes import LEAF, Tree, features_asked
 from netwinnow.classifiers.tree.single import CountedTree
 from netwinnow.data.labels import Labels
 from netwinnow.data.learner import seed_of
@@ -112,7 +112,7 @@ class RotationForest(Classifier[RotatedTrees]):
         rotation, bins, rotated = rotator.rotate(self.group_size, rng)
         nodes, counts = grow_c45(rotated, rotator.weights, rotator.n_classes, growth, self.confidence)
         # Only the components that the tree asks about are kept, and one at the least.
-        used = np.unique(nodes.feature[nodes.feature != LEAF]) if len(counts) > 1 else np.zeros(1, int)
+        used = features_asked(nodes) or [0]
         feature = np.where(nodes.feature == LEAF, LEAF, np.searchsorted(used, nodes.feature)).astype(np.int32)
         own_bins, no_gaps = Bins(tuple(bins.cuts[component] for component in used)), np.zeros(len(used), bool)
         tree = CountedTree(own_bins, Tree(nodes._replace(feature=feature), counts), no_gaps)

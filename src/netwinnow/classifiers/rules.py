@@ -43,9 +43,10 @@ class RuleList:
 
     def probabilities(self, table: Table, n_jobs: int | None) -> Floats:
         shares, rules = self.counts / self.counts.sum(axis=1, keepdims=True), self.rules()
+        asked = np.unique(self.tests[:, 0]).tolist()
 
         def predict(block: Table) -> Floats:
-            return shares[_first_match(rules, self.bins.apply(block, np.unique(self.tests[:, 0]).tolist()).T)]
+            return shares[_first_match(rules, self.bins.apply(block, asked).T)]
 
         return in_blocks(predict, table, shares.shape[1], n_jobs, rows=12_288)
 

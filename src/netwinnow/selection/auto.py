@@ -79,13 +79,10 @@ class AutoSelector(SearchingSelector):
             return TracePoint(tuple(names[mask].tolist()), *objective.second_opinion(np.flatnonzero(mask)))
 
         trace = list(map(judge, masks))
-        while (place := _smallest_near_best(trace, len(names))) and not budget.is_spent():
-            if masks[place].sum() <= masks[place - 1].sum() + 1 or place < len(masks) - 1:
-                break
-            # All features beat a trace that ended far short of them. A size in between may do as well.
-            masks.insert(place, _larger(evaluator, objective, masks[place - 1]))
-            trace.insert(place, judge(masks[place]))
-        subset = _confirm(evaluator, objective, masks[place])
+        while _only_all_qualify(trace, len(names)) and not budget.is_spent():
+            masks.insert(-1, _larger(evaluator, objective, masks[-2]))  # a size in between may do as well
+            trace.insert(-1, judge(masks[-2]))
+        subset = _confirm(evaluator, objective, masks[_smallest_near_best(trace, len(names))])
         if objective.n_rows < len(objective.distinct.rows):
             subset = self._confirm_on_all_rows(problem, objective, subset, masks, budget)
         if self.backups and self.max_features is not None:
@@ -175,6 +172,12 @@ def _smallest_near_best(trace: list[TracePoint], n_features: int) -> int:
     if lean and smallest > lean[-1] and trace[lean[-1]].score >= best.score - _NEGLIGIBLE:
         return lean[-1]
     return smallest
+
+
+def _only_all_qualify(trace: list[TracePoint], n_features: int) -> bool:
+    """Whether the choice is all features, with untried sizes between them and the rest of the trace."""
+    has_gap = len(trace) > 1 and len(trace[-1].features) > len(trace[-2].features) + 1
+    return has_gap and _smallest_near_best(trace, n_features) == len(trace) - 1
 
 
 def _confirm(evaluator: Evaluator, objective: TreeObjective, subset: Bools) -> Bools:
